@@ -1,0 +1,1 @@
+site-name = 니쥬

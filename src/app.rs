@@ -1,0 +1,56 @@
+//! Wiring: which parts there are, which routes they serve, and what runs in the background.
+
+use std::sync::Arc;
+
+use axum::Router;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::accounts::{self, Accounts};
+use crate::adapters::Adapters;
+use crate::core::Core;
+use crate::recommend::Recommender;
+use crate::tool::Catalog;
+use crate::{admin, audit, jobs, server, web};
+
+pub struct App {
+    pub core: Arc<Core>,
+    pub catalog: Arc<Catalog>,
+    pub recommender: Arc<Recommender>,
+    pub adapters: Arc<Adapters>,
+    pub public: Router,
+    pub private: Router,
+    /// Cancel it to stop serving.
+    pub draining: CancellationToken,
+}
+
+impl App {
+    pub async fn assemble(core: Arc<Core>) -> anyhow::Result<Self> {
+        let draining = CancellationToken::new();
+        let recommender = Recommender::start(&core)?;
+        let catalog = Catalog::new(recommender.tools())?;
+        let adapters = Adapters::start(&core, &catalog).await?;
+        let accounts = Accounts::start(&core, &recommender, &catalog)?;
+
+        let pages = accounts::pages(&accounts).merge(admin::pages(&accounts, &catalog, &adapters));
+        let public = web::site(&core, pages);
+        let private = recommender.private_routes().merge(admin::api(&accounts, &catalog, &adapters));
+
+        jobs::schedule(&core, "audit", audit::forget_old);
+        Ok(Self { core, catalog, recommender, adapters, public, private, draining })
+    }
+
+    /// Serves until `draining` is cancelled, then finishes the requests in progress and flushes the audit log.
+    pub async fn serve(self, public: TcpListener, private: Option<TcpListener>) {
+        let settings = &self.core.settings.server;
+        let private = async {
+            if let Some(listener) = private {
+                server::serve(listener, self.private, settings, &self.draining).await;
+            }
+        };
+        tokio::join!(server::serve(public, self.public, settings, &self.draining), private);
+        self.core.stopping.cancel();
+        self.core.tasks.close();
+        self.core.tasks.wait().await;
+    }
+}

@@ -1,0 +1,81 @@
+//! The audit log's row per tool call. It holds no argument, result, token or address.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{DateTime, DurationRound, SecondsFormat, TimeDelta, Utc};
+
+use crate::core::Core;
+use crate::db::Record;
+
+pub struct Call {
+    pub at: DateTime<Utc>,
+    /// A name from the catalog, never one that a caller made up.
+    pub tool: Arc<str>,
+    /// From `Keyring::pseudonym`.
+    pub subject: i64,
+    pub result_count: u32,
+    pub latency_us: i32,
+    pub error_code: Option<&'static str>,
+}
+
+impl Record for Call {
+    const NAME: &str = "audit";
+    const INTERVAL: Duration = Duration::from_millis(200);
+
+    async fn write(core: &Core, calls: &[Self]) -> sqlx::Result<()> {
+        let mut transaction = core.db.begin().await?;
+        let columns = "COPY audit_calls (at, subject, result_count, latency_us, tool, error_code) FROM STDIN";
+        let mut copy = transaction.copy_in_raw(columns).await?;
+        copy.send(copy_text(calls).into_bytes()).await?;
+        copy.finish().await?;
+
+        let stats = histogram(calls);
+        let (hours, (tools, bounds)): (Vec<_>, (Vec<_>, Vec<_>)) =
+            stats.keys().map(|&(hour, tool, bound)| (hour, (tool.to_owned(), bound))).unzip();
+        let (counts, errors): (Vec<_>, Vec<_>) = stats.into_values().unzip();
+        sqlx::query!(
+            "INSERT INTO call_stats SELECT * FROM unnest($1::timestamptz[], $2::text[], $3::int[], $4::bigint[], $5::bigint[])
+             ON CONFLICT (hour, tool, latency_us)
+             DO UPDATE SET calls = call_stats.calls + excluded.calls, errors = call_stats.errors + excluded.errors",
+            &hours,
+            &tools,
+            &bounds,
+            &counts,
+            &errors
+        )
+        .execute(&mut *transaction)
+        .await?;
+        transaction.commit().await
+    }
+}
+
+/// Tool names and error codes hold nothing that COPY's text format would need escaped.
+fn copy_text(calls: &[Call]) -> String {
+    let mut text = String::with_capacity(calls.len() * 96);
+    for Call { at, tool, subject, result_count, latency_us, error_code } in calls {
+        let (at, error_code) = (at.to_rfc3339_opts(SecondsFormat::Micros, true), error_code.unwrap_or("\\N"));
+        let _ = writeln!(text, "{at}\t{subject}\t{result_count}\t{latency_us}\t{tool}\t{error_code}");
+    }
+    text
+}
+
+/// Calls and errors by hour, tool and latency bound. Sorted, so that replicas lock rows in one order.
+fn histogram(calls: &[Call]) -> BTreeMap<(DateTime<Utc>, &str, i32), (i64, i64)> {
+    let mut stats = HashMap::<_, (i64, i64)>::new();
+    for call in calls {
+        let hour = call.at.duration_trunc(TimeDelta::hours(1)).unwrap_or(call.at);
+        let (count, errors) = stats.entry((hour, &*call.tool, latency_bound(call.latency_us))).or_default();
+        *count += 1;
+        *errors += i64::from(call.error_code.is_some());
+    }
+    stats.into_iter().collect()
+}
+
+/// Rounds up to three significant bits, which is within a quarter of the true value.
+fn latency_bound(latency_us: i32) -> i32 {
+    let step = 1 << latency_us.max(64).ilog2().saturating_sub(2);
+    ((latency_us.max(64) - 1) | (step - 1)).saturating_add(1)
+}

@@ -1,0 +1,67 @@
+//! `niju serve` and `niju init`.
+
+use std::net::SocketAddr;
+use std::sync::LazyLock;
+
+use anyhow::Context;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::net::{TcpListener, TcpSocket};
+
+use super::session::{Session, stop_signal};
+use crate::app::App;
+use crate::config::Settings;
+use crate::db::Purpose;
+use crate::server::telemetry::{METRICS, Telemetry};
+
+pub async fn init() -> anyhow::Result<()> {
+    let session = Session::open(Settings::load()?, Purpose::Create).await?;
+    eprintln!("Ready: {}", session.database.label);
+    Ok(())
+}
+
+pub async fn run() -> anyhow::Result<()> {
+    serve(Settings::load()?, async |_| Ok(())).await
+}
+
+/// Serves until a signal. `prepare` may add data and routes before the first request.
+pub async fn serve(
+    mut settings: Settings,
+    prepare: impl AsyncFnOnce(&mut App) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let _telemetry = Telemetry::start(&settings.server)?;
+    LazyLock::force(&METRICS);
+    // The usual soft limit of 1,024 files is below our own cap on connections.
+    let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
+
+    let public = bind(settings.server.listen, "NIJU_LISTEN")?;
+    let private = settings.server.internal_listen.map(|address| bind(address, "NIJU_INTERNAL_LISTEN")).transpose()?;
+    settings.server.listen = public.local_addr()?;
+    settings.server.issuer()?;
+
+    let session = Session::open(settings, Purpose::Serve).await?;
+    let mut app = App::assemble(session.core.clone()).await?;
+    prepare(&mut app).await?;
+
+    let (stop, draining) = (stop_signal()?, app.draining.clone());
+    tokio::spawn(async move {
+        stop.await;
+        draining.cancel();
+    });
+    let (public, private) = (listen(public)?, private.map(listen).transpose()?);
+    tracing::info!(listen = %public.local_addr()?, database = session.database.label, "serving {}", session.public_url.join("/mcp"));
+    app.serve(public, private).await;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+/// Claims the port at once, so that a clash is reported first, but takes no connection until we can serve it.
+fn bind(address: SocketAddr, setting: &str) -> anyhow::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    socket.set_reuseaddr(true)?;
+    socket.bind(address).with_context(|| format!("cannot listen on {address}; set {setting} to another address"))?;
+    Ok(socket)
+}
+
+fn listen(socket: TcpSocket) -> anyhow::Result<TcpListener> {
+    socket.listen(4096).context("cannot listen")
+}

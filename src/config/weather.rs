@@ -1,0 +1,2 @@
+#[derive(Clone, Debug, clap::Args)]
+pub struct WeatherSettings {}

@@ -1,0 +1,61 @@
+//! What every part of Niju needs: settings, the database, the clock and the keys.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use sqlx::PgPool;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::clock::Clock;
+use crate::config::{PublicUrl, Settings};
+use crate::db::{self, Database, Purpose};
+use crate::keys::{self, Keyring};
+
+pub struct Core {
+    pub settings: Settings,
+    pub public_url: PublicUrl,
+    pub db: PgPool,
+    pub clock: Clock,
+    pub keys: Keyring,
+    /// Cancelled once requests have drained. Background work then ends.
+    pub stopping: CancellationToken,
+    /// Background work that a shutdown waits for.
+    pub tasks: TaskTracker,
+}
+
+impl Core {
+    /// Migrates the database and opens its keys.
+    pub async fn open(
+        settings: Settings,
+        database: &Database,
+        purpose: Purpose,
+        clock: Clock,
+    ) -> anyhow::Result<Arc<Self>> {
+        let public_url = settings.server.issuer()?;
+        database.migrate(purpose).await?;
+        let db = database.pool(&settings.server);
+        let secret = db::secret(&settings.server, !keys::has_root(&db).await?)?;
+        let keys = Keyring::open(&db, &secret).await?;
+        let core = Self {
+            settings,
+            public_url,
+            db,
+            clock,
+            keys,
+            stopping: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+        };
+        keys::signing::ensure_current(&core).await?;
+        Ok(Arc::new(core))
+    }
+
+    pub fn now(&self) -> DateTime<Utc> {
+        self.clock.now()
+    }
+
+    /// Runs `work` until it ends or the server stops.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
+    }
+}

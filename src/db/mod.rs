@@ -1,0 +1,129 @@
+//! Postgres: finding or starting it, migrating it, and batching queries to it.
+
+mod batch;
+mod binaries;
+mod builtin;
+mod cluster;
+mod write_behind;
+
+use std::fs::{DirBuilder, File};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
+use secrecy::{ExposeSecret, SecretString};
+use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, PgPool};
+
+pub use batch::{BatchQuery, Batcher};
+pub use binaries::Binaries;
+pub use builtin::Builtin;
+pub use write_behind::{Record, WriteBehind};
+
+use crate::config::server::ServerSettings;
+use crate::{secrets, text_file};
+
+static MIGRATOR: Migrator = sqlx::migrate!();
+
+/// How long a request waits for Postgres before it is answered with 503.
+pub const PATIENCE: Duration = Duration::from_millis(1800);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    /// Creates the database if there is none, and keeps a built-in one running.
+    Serve,
+    Create,
+    /// Fails if there is none, so that a command typed in the wrong shell does not succeed on an empty one.
+    Use,
+}
+
+/// A reachable Postgres. A built-in one runs at least as long as this lives.
+pub struct Database {
+    pub options: PgConnectOptions,
+    /// Names it for people, without a password.
+    pub label: String,
+    pub builtin: Option<Builtin>,
+}
+
+impl Database {
+    pub async fn find(settings: &ServerSettings, purpose: Purpose) -> anyhow::Result<Self> {
+        let Some(url) = &settings.database_url else {
+            let folder = settings.data_folder()?;
+            let builtin = Builtin::open(&folder, purpose).await?;
+            let label = format!("the built-in database in {}", folder.display());
+            return Ok(Self { options: builtin.options().disable_statement_logging(), label, builtin: Some(builtin) });
+        };
+        let url = url.expose_secret();
+        let options = url.starts_with("postgres").then(|| url.parse::<PgConnectOptions>().ok()).flatten();
+        let options = options.context("NIJU_DATABASE_URL is not of the form postgres://user:password@host/database")?;
+        let name = options.get_database().unwrap_or(options.get_username());
+        let label = format!("the database {name} at {}:{}", options.get_host(), options.get_port());
+        Ok(Self { options: options.disable_statement_logging(), label, builtin: None })
+    }
+
+    pub async fn connect(&self) -> anyhow::Result<sqlx::PgConnection> {
+        let connected = tokio::time::timeout(Duration::from_secs(10), self.options.connect()).await;
+        let connected = connected.unwrap_or_else(|_| Err(std::io::Error::from(ErrorKind::TimedOut).into()));
+        connected.map_err(|error| anyhow!("cannot connect to {}: {error}. Check NIJU_DATABASE_URL", self.label))
+    }
+
+    /// Replicas that start together take turns, under the migrator's advisory lock.
+    pub async fn migrate(&self, purpose: Purpose) -> anyhow::Result<()> {
+        let mut connection = self.connect().await?;
+        if purpose == Purpose::Use && !is_initialized(&mut connection).await? {
+            bail!("{} holds no Niju data. Check NIJU_DATABASE_URL, or create it with `niju init`", self.label);
+        }
+        MIGRATOR.run(&mut connection).await.map_err(|error| match error {
+            MigrateError::VersionMissing(version) => {
+                anyhow!("{} has schema version {version}, from a newer Niju. Upgrade this binary", self.label)
+            }
+            other => anyhow!("cannot migrate {}: {other}", self.label),
+        })?;
+        Ok(connection.close().await?)
+    }
+
+    pub fn pool(&self, settings: &ServerSettings) -> PgPool {
+        PgPoolOptions::new()
+            .max_connections(settings.database_connections.get())
+            .acquire_timeout(PATIENCE)
+            .connect_lazy_with(self.options.clone())
+    }
+}
+
+pub async fn is_initialized(connection: &mut sqlx::PgConnection) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(r#"SELECT to_regclass('root_key') IS NOT NULL AS "found!""#).fetch_one(connection).await
+}
+
+/// Where the built-in database's secret is kept, when no setting gives one.
+pub fn secret_file(settings: &ServerSettings) -> anyhow::Result<PathBuf> {
+    Ok(settings.data_folder()?.join("secret"))
+}
+
+/// `NIJU_SECRET`, or the data folder's own, which is made if this database has no keys yet.
+pub fn secret(settings: &ServerSettings, may_create: bool) -> anyhow::Result<SecretString> {
+    if let Some(secret) = &settings.secret {
+        return Ok(secret.clone());
+    }
+    if settings.database_url.is_some() {
+        bail!("set NIJU_SECRET, which an outside database requires. `openssl rand -base64 32` makes one");
+    }
+    let path = secret_file(settings)?;
+    if may_create && !path.exists() {
+        let mut draft = tempfile::NamedTempFile::new_in(settings.data_folder()?)?;
+        writeln!(draft, "{}", secrets::generate(""))?;
+        draft.as_file().sync_all()?;
+        // Of two first starts, one wins and both read its secret.
+        let _ = draft.persist_noclobber(&path);
+        File::open(settings.data_folder()?)?.sync_all()?;
+    }
+    let secret = text_file::read(&path).context("set NIJU_SECRET to the secret that this database was made with")?;
+    Ok(secret.trim().into())
+}
+
+fn create_private_folder(path: &Path) -> anyhow::Result<()> {
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(path);
+    created.with_context(|| format!("cannot create {}; check NIJU_DATA_DIR", path.display()))
+}

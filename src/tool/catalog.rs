@@ -1,0 +1,120 @@
+//! The tools being served: Niju's own at `/mcp`, and each group's at its own URLs.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use anyhow::{anyhow, ensure};
+use arc_swap::ArcSwap;
+use serde_json::json;
+
+use super::schema::InputSchema;
+use super::{Access, Tool};
+use crate::scope;
+
+/// A tool that is ready to be called. Several groups may share one.
+pub struct Entry {
+    pub name: Arc<str>,
+    pub tool: Arc<dyn Tool>,
+    pub input: InputSchema,
+    pub latency: metrics::Histogram,
+}
+
+impl Entry {
+    /// Fails if the name or the `inputSchema` is not valid.
+    pub fn new(tool: Arc<dyn Tool>) -> anyhow::Result<Arc<Self>> {
+        let name: Arc<str> = tool.definition().name.as_ref().into();
+        let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+        ensure!(
+            plain && (1..=128).contains(&name.len()),
+            "the tool name {name:?} is not 1 to 128 of A-Z a-z 0-9 _ - ."
+        );
+        let input = InputSchema::compile(&tool.definition().input_schema);
+        let input = input.map_err(|cause| anyhow!("the inputSchema of {name} is not valid: {cause}"))?;
+        let latency = metrics::histogram!("niju_tool_call_seconds", "tool" => name.clone());
+        Ok(Arc::new(Self { name, tool, input, latency }))
+    }
+}
+
+/// The tools of one protected resource.
+pub struct ToolSet {
+    /// None for `/mcp`.
+    pub group: Option<Arc<str>>,
+    group_scope: String,
+    entries: Vec<Arc<Entry>>,
+    by_name: HashMap<Arc<str>, Arc<Entry>>,
+}
+
+impl ToolSet {
+    fn new(group: Option<&str>, entries: Vec<Arc<Entry>>) -> Arc<Self> {
+        let by_name = entries.iter().map(|entry| (entry.name.clone(), entry.clone())).collect();
+        let group_scope = group.map(scope::of_group).unwrap_or_default();
+        Arc::new(Self { group: group.map(Arc::from), group_scope, entries, by_name })
+    }
+
+    pub fn entries(&self) -> &[Arc<Entry>] {
+        &self.entries
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Arc<Entry>> {
+        self.by_name.get(name)
+    }
+
+    /// The scope that opens this tool here. Niju's own tools keep theirs inside a group.
+    pub fn scope_of(&self, entry: &Entry) -> &str {
+        match entry.tool.access() {
+            Access::Scope(scope) => scope,
+            Access::Person | Access::MachineSafe => &self.group_scope,
+        }
+    }
+
+    /// Every scope that means something for this resource.
+    pub fn scopes(&self) -> Vec<String> {
+        let needed =
+            |scope: &&'static str| self.entries.iter().any(|entry| entry.tool.access() == Access::Scope(scope));
+        let own = scope::OWN.into_iter().filter(needed).map(String::from);
+        self.group.iter().map(|_| self.group_scope.clone()).chain(own).collect()
+    }
+
+    /// The definition as Hosts see it. ChatGPT reads `securitySchemes` to learn which scope to ask for.
+    pub fn published(&self, entry: &Entry) -> rmcp::model::Tool {
+        let mut definition = entry.tool.definition().clone();
+        let schemes = json!([{ "type": "oauth2", "scopes": [self.scope_of(entry)] }]);
+        definition.meta.get_or_insert_default().insert("securitySchemes".into(), schemes);
+        definition
+    }
+}
+
+pub struct Catalog {
+    own: Arc<ToolSet>,
+    groups: ArcSwap<BTreeMap<String, Arc<ToolSet>>>,
+}
+
+impl Catalog {
+    pub fn new(own_tools: Vec<Arc<dyn Tool>>) -> anyhow::Result<Arc<Self>> {
+        let entries = own_tools.into_iter().map(Entry::new).collect::<Result<_, _>>()?;
+        Ok(Arc::new(Self { own: ToolSet::new(None, entries), groups: ArcSwap::default() }))
+    }
+
+    pub fn own(&self) -> &Arc<ToolSet> {
+        &self.own
+    }
+
+    /// A group's tools, or with `None`, those of `/mcp`.
+    pub fn find(&self, group: Option<&str>) -> Option<Arc<ToolSet>> {
+        match group {
+            None => Some(self.own.clone()),
+            Some(name) => self.groups.load().get(name).cloned(),
+        }
+    }
+
+    pub fn groups(&self) -> Arc<BTreeMap<String, Arc<ToolSet>>> {
+        self.groups.load_full()
+    }
+
+    /// Replaces all groups at once. Calls in progress finish on the tools that they started with. Names hold only
+    /// `A-Z a-z 0-9 _ -`, since they go into URLs, scopes and headers.
+    pub fn set_groups(&self, groups: impl IntoIterator<Item = (String, Vec<Arc<Entry>>)>) {
+        let sets = groups.into_iter().map(|(name, entries)| (name.clone(), ToolSet::new(Some(&name), entries)));
+        self.groups.store(Arc::new(sets.collect()));
+    }
+}

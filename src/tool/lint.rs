@@ -1,0 +1,1 @@
+//! The rules that Hosts hold tool definitions to.

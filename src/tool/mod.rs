@@ -1,0 +1,67 @@
+//! What a tool is, whether Niju's own or an adapter's. A tool never sees a token, a header or an HTTP status.
+
+mod catalog;
+mod error;
+pub mod lint;
+mod schema;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rmcp::model::{CallToolResult, JsonObject, Resource, ResourceContents};
+
+pub use catalog::{Catalog, Entry, ToolSet};
+pub use error::{ErrorCode, ToolError};
+
+#[async_trait]
+pub trait Tool: Send + Sync {
+    fn definition(&self) -> &rmcp::model::Tool;
+
+    fn access(&self) -> Access;
+
+    /// The MCP Apps page that draws this tool's results.
+    fn view(&self) -> Option<&View> {
+        None
+    }
+
+    /// `arguments` already satisfy the definition's `inputSchema`, and `caller` this tool's [`Access`].
+    async fn call(&self, caller: &Caller, arguments: JsonObject) -> Result<ToolOutput, ToolError>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    /// One of Niju's own tools, which needs a person and this scope.
+    Scope(&'static str),
+    /// An adapter, which needs a person and its group's scope.
+    Person,
+    /// An adapter that an agent with no person may call too.
+    MachineSafe,
+}
+
+#[derive(Clone, Debug)]
+pub struct Caller {
+    /// None for an agent with no person.
+    pub person: Option<Person>,
+    pub client_id: Arc<str>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Person {
+    pub user_id: Arc<str>,
+    /// `users.data_version`, read after the call arrived. What is cached under it is never stale.
+    pub data_version: i64,
+}
+
+#[derive(Debug)]
+pub enum ToolOutput {
+    /// A compact JSON object, sent as `structuredContent` and as the one text block. `count` goes to the audit log.
+    Structured { json: String, count: u32 },
+    /// An upstream MCP server's result, passed on as data.
+    Relayed(CallToolResult),
+}
+
+/// A `ui://` resource. It holds no user data.
+pub struct View {
+    pub resource: Resource,
+    pub contents: ResourceContents,
+}

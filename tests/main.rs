@@ -1,0 +1,11 @@
+//! One test binary, so one link step. See docs/development.md.
+
+mod accounts;
+mod adapters;
+mod admin;
+mod mcp;
+mod oauth;
+mod operations;
+mod recommend;
+mod support;
+mod weather;

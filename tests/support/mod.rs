@@ -1,0 +1,55 @@
+//! The harness: a running server with its own database, and the Hosts, browsers and commands that use it.
+
+mod command;
+mod host;
+pub mod outside;
+mod postgres;
+mod server;
+mod visitor;
+
+pub use command::{Finished, Process, niju_command};
+pub use host::{CALLBACK, Connection, Host, Reply};
+pub use postgres::TestDatabase;
+pub use server::{PASSWORD, TestServer};
+pub use visitor::{Page, Visitor};
+
+use std::time::Duration;
+
+/// Follows no redirect and keeps no cookie.
+pub fn http() -> reqwest::Client {
+    http_builder().build().unwrap()
+}
+
+pub fn http_builder() -> reqwest::ClientBuilder {
+    niju::outbound::builder().tls_certs_only([]).timeout(Duration::from_secs(60))
+}
+
+/// Serves a stand-in on loopback until the test ends, and returns its origin.
+pub async fn serve(router: axum::Router) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let origin = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(async move { axum::serve(listener, router).await });
+    origin
+}
+
+/// Waits for background work, such as an audit batch, to show its effect.
+pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {
+    for _ in 0..2400 {
+        if let Some(found) = probe().await {
+            return found;
+        }
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
+    panic!("gave up waiting until {what}");
+}
+
+/// The same cases on every run, so that a failure can be repeated.
+pub fn seeded_cases(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, ..Config::default() }
+}
+
+/// A path inside the repository.
+pub fn repository(path: &str) -> std::path::PathBuf {
+    std::env::current_dir().unwrap().join(path)
+}
