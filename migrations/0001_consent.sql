@@ -107,6 +107,8 @@ CREATE INDEX ON authorization_codes (expires_at);
 CREATE TABLE refresh_chains (
     grant_id uuid PRIMARY KEY REFERENCES grants ON DELETE CASCADE,
     generation bigint NOT NULL,
+    -- The newest generation whose access token was used.
+    used_generation bigint NOT NULL DEFAULT 0,
     rotated_at timestamptz NOT NULL,
     -- When recent generations were spent.
     spendings jsonb NOT NULL DEFAULT '[]'
@@ -115,8 +117,6 @@ CREATE TABLE refresh_chains (
 CREATE TABLE grant_activity (
     grant_id uuid PRIMARY KEY REFERENCES grants ON DELETE CASCADE,
     last_used_at timestamptz NOT NULL,
-    -- The newest refresh generation whose access token was used.
-    used_generation bigint NOT NULL,
     -- "UNIX_SECONDS TOOL", newest first.
     recent_calls text[] NOT NULL
 ) WITH (fillfactor = 70);
@@ -165,3 +165,11 @@ CREATE TABLE service_tokens (
     revoked_at timestamptz
 );
 CREATE UNIQUE INDEX ON service_tokens (name) WHERE revoked_at IS NULL;
+
+-- An admission must not outlive its person, or it would pass to the next holder of the id.
+CREATE FUNCTION forget_admissions() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM group_admissions WHERE kind = 'user' AND subject = OLD.id;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER forget_admissions AFTER DELETE ON users FOR EACH ROW EXECUTE FUNCTION forget_admissions();

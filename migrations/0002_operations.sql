@@ -47,6 +47,7 @@ CREATE TABLE connection_attempts (
     step text NOT NULL,
     refusal text
 );
+CREATE INDEX ON connection_attempts (client_id, id);
 
 CREATE TABLE jobs (
     name text PRIMARY KEY,

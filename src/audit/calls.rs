@@ -23,7 +23,7 @@ pub struct Call {
 
 impl Record for Call {
     const NAME: &str = "audit";
-    const INTERVAL: Duration = Duration::from_millis(200);
+    const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
     async fn write(core: &Core, calls: &[Self]) -> sqlx::Result<()> {
         let mut transaction = core.db.begin().await?;

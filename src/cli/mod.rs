@@ -2,6 +2,7 @@
 
 mod adapter;
 mod demo;
+mod doctor;
 mod import;
 mod key;
 mod output;
@@ -44,6 +45,8 @@ enum Command {
     /// Write, check and try adapters
     #[command(subcommand)]
     Adapter(adapter::Command),
+    /// Probe the running deployment through its public URL, as a Host would
+    Doctor(doctor::Args),
 }
 
 pub fn command() -> clap::Command {
@@ -60,5 +63,6 @@ pub async fn run() -> anyhow::Result<()> {
         Command::Key(command) => session::interruptible(key::run(command)).await,
         Command::ServiceToken(command) => session::interruptible(service_token::run(command)).await,
         Command::Adapter(command) => session::interruptible(adapter::run(command)).await,
+        Command::Doctor(args) => session::interruptible(doctor::run(args)).await,
     }
 }

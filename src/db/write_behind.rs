@@ -8,12 +8,14 @@ use crate::core::Core;
 
 /// Past this, records are dropped and counted. It takes an outage of writes alone: with no reads, no call is served.
 const MAX_WAITING: usize = 200_000;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const WRITE_PATIENCE: Duration = Duration::from_secs(10);
 
 pub trait Record: Send + Sync + Sized + 'static {
     /// Labels the metrics.
     const NAME: &str;
-    const INTERVAL: Duration;
+    /// Under load the pause between writes grows to this, since larger batches cost less per record.
+    const LONGEST_PAUSE: Duration;
 
     /// Records are in the order of arrival. After a failure they are offered again.
     fn write(core: &Core, records: &[Self]) -> impl Future<Output = sqlx::Result<()>> + Send;
@@ -40,13 +42,14 @@ impl<R: Record> WriteBehind<R> {
 }
 
 async fn write_until_stopped<R: Record>(core: Arc<Core>, waiting: Arc<Mutex<Vec<R>>>) {
-    let mut unwritten = Vec::new();
+    let (mut unwritten, mut pause) = (Vec::new(), SHORTEST_PAUSE);
     loop {
-        let stopping = core.stopping.run_until_cancelled(tokio::time::sleep(R::INTERVAL)).await.is_none();
+        let stopping = core.stopping.run_until_cancelled(tokio::time::sleep(pause)).await.is_none();
         if unwritten.len() < MAX_WAITING || stopping {
             let arrived = mem::take(&mut *waiting.lock().expect("pushing cannot panic"));
             if unwritten.is_empty() { unwritten = arrived } else { unwritten.extend(arrived) }
         }
+        pause = (Duration::from_millis(1) * unwritten.len() as u32).clamp(SHORTEST_PAUSE, R::LONGEST_PAUSE);
         if !unwritten.is_empty() {
             match tokio::time::timeout(WRITE_PATIENCE, R::write(&core, &unwritten)).await {
                 Ok(Ok(())) => unwritten = Vec::new(),

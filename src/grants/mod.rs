@@ -1,1 +1,41 @@
-//! grants
+//! The record of consent, everything that hangs from it, and the gate that each call passes.
+
+pub mod access_token;
+pub mod activity;
+pub mod admissions;
+pub mod attempts;
+pub mod cleanup;
+pub mod clients;
+pub mod codes;
+pub mod gate;
+pub mod records;
+pub mod redirect_uri;
+pub mod refresh;
+pub mod resource;
+pub mod service_tokens;
+mod spendings;
+
+use std::sync::Arc;
+
+use crate::core::Core;
+use crate::db::WriteBehind;
+
+/// The parts that keep state in a running server. Everything else here is a function of `Core`.
+pub struct Grants {
+    pub tokens: access_token::AccessTokens,
+    pub gate: gate::Gate,
+    pub refresh: refresh::RefreshTokens,
+    pub attempts: WriteBehind<attempts::Note>,
+}
+
+impl Grants {
+    pub fn start(core: &Arc<Core>) -> Arc<Self> {
+        cleanup::schedule(core);
+        Arc::new(Self {
+            tokens: access_token::AccessTokens::new(core),
+            gate: gate::Gate::start(core),
+            refresh: refresh::RefreshTokens::start(core),
+            attempts: WriteBehind::start(core),
+        })
+    }
+}

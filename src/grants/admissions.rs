@@ -1,0 +1,94 @@
+//! Who may use a group. A group is closed until someone is admitted, since its tools run on the operator's credentials.
+
+use serde::{Deserialize, Serialize};
+
+use crate::audit::{self, Actor};
+use crate::core::Core;
+use crate::failure::Failure;
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, sqlx::Type, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[sqlx(type_name = "admitted_kind", rename_all = "lowercase")]
+pub enum Kind {
+    /// One person, through any Host.
+    User,
+    /// Every person who comes through this client, and the client itself if it is an agent.
+    Client,
+    /// Every person, but no agent.
+    Everyone,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, utoipa::ToSchema)]
+pub struct Admission {
+    pub group: String,
+    pub kind: Kind,
+    /// A user id or a client id; empty for everyone.
+    #[serde(default)]
+    pub subject: String,
+}
+
+pub async fn list(core: &Core) -> Result<Vec<Admission>, Failure> {
+    let all = sqlx::query_as!(
+        Admission,
+        r#"SELECT tool_group AS group, kind AS "kind: Kind", subject FROM group_admissions ORDER BY 1, 2, 3"#
+    );
+    Ok(all.fetch_all(&core.db).await?)
+}
+
+/// The caller checks that the group exists, since groups live in files.
+pub async fn allow(core: &Core, admission: &Admission, actor: &Actor) -> Result<(), Failure> {
+    let Admission { group, kind, subject } = admission;
+    let mut transaction = core.db.begin().await?;
+    let known = sqlx::query_scalar!(
+        r#"SELECT CASE $1::admitted_kind WHEN 'user' THEN EXISTS (SELECT FROM users WHERE id = $2)
+                  WHEN 'client' THEN EXISTS (SELECT FROM clients WHERE id = $2) ELSE $2 = '' END AS "known!""#,
+        *kind as Kind,
+        subject
+    );
+    if !known.fetch_one(&mut *transaction).await? {
+        return Err(Failure::not_found(format!("there is no {}", admission.whom())));
+    }
+    sqlx::query!(
+        "INSERT INTO group_admissions VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+        group,
+        *kind as Kind,
+        subject
+    )
+    .execute(&mut *transaction)
+    .await?;
+    audit::record(&mut *transaction, core, actor, "group.allow", group, &admission.whom()).await?;
+    Ok(transaction.commit().await?)
+}
+
+/// Takes one admission back, from the next call on.
+pub async fn deny(core: &Core, admission: &Admission, actor: &Actor) -> Result<(), Failure> {
+    let Admission { group, kind, subject } = admission;
+    let mut transaction = core.db.begin().await?;
+    let delete = sqlx::query!(
+        "DELETE FROM group_admissions WHERE (tool_group, kind, subject) = ($1, $2, $3)",
+        group,
+        *kind as Kind,
+        subject
+    );
+    if delete.execute(&mut *transaction).await?.rows_affected() == 0 {
+        return Err(Failure::not_found(format!("the group {group} has no admission of {}", admission.whom())));
+    }
+    audit::record(&mut *transaction, core, actor, "group.deny", group, &admission.whom()).await?;
+    Ok(transaction.commit().await?)
+}
+
+/// The rule that the gate applies, for asking before a grant is made.
+pub async fn admits(core: &Core, group: &str, user_id: Option<&str>, client_id: &str) -> Result<bool, Failure> {
+    let admitted = sqlx::query_scalar!(r#"SELECT group_admits($1, $2, $3) AS "admitted!""#, group, user_id, client_id);
+    Ok(admitted.fetch_one(&core.db).await?)
+}
+
+impl Admission {
+    fn whom(&self) -> String {
+        match self.kind {
+            Kind::User => format!("user {}", self.subject),
+            Kind::Client => format!("client {}", self.subject),
+            Kind::Everyone => "everyone".into(),
+        }
+    }
+}

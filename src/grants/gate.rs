@@ -1,0 +1,124 @@
+//! The check that admits each call. It is a Postgres read that starts after the call arrives, and nothing may
+//! stand in for it: a time-based cache and LISTEN/NOTIFY both lag behind a withdrawal.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use sqlx::PgConnection;
+use uuid::Uuid;
+
+use super::access_token::Verified;
+use super::activity::Use;
+use crate::core::Core;
+use crate::db::{BatchQuery, Batcher, WriteBehind};
+use crate::failure::Failure;
+
+pub struct Gate {
+    core: Arc<Core>,
+    checks: Batcher<Check>,
+    first_uses: Batcher<RecordFirstUse>,
+    activity: WriteBehind<Use>,
+}
+
+/// What the grant allows at this moment.
+pub struct Admitted {
+    /// None for an agent with no person.
+    pub user_id: Option<String>,
+    pub data_version: i64,
+    /// Whether the tool that was asked about was shown at consent.
+    pub covers_tool: bool,
+    granted_scopes: String,
+}
+
+impl Admitted {
+    /// The token's scopes that the grant still has.
+    pub fn scopes<'a>(&'a self, token: &'a Verified) -> impl Iterator<Item = &'a str> {
+        token.scope.split(' ').filter(|&scope| self.granted_scopes.split(' ').any(|granted| granted == scope))
+    }
+}
+
+impl Gate {
+    pub fn start(core: &Arc<Core>) -> Self {
+        let (checks, first_uses) = (Batcher::start(&core.db), Batcher::start(&core.db));
+        Self { core: core.clone(), checks, first_uses, activity: WriteBehind::start(core) }
+    }
+
+    /// `None` if the token has expired, or its grant, user, client, signing key or admission has ended.
+    pub async fn check(&self, token: &Arc<Verified>, tool: Option<&Arc<str>>) -> Result<Option<Admitted>, Failure> {
+        if token.expires_at <= self.core.now().timestamp() {
+            return Ok(None);
+        }
+        self.checks.ask((token.clone(), tool.filter(|_| token.group.is_some()).cloned())).await
+    }
+
+    /// The same for a Host's request, which counts as a use of the grant.
+    pub async fn admit(&self, token: &Arc<Verified>, tool: Option<&Arc<str>>) -> Result<Option<Admitted>, Failure> {
+        let admitted = self.check(token, tool).await?;
+        if admitted.is_some() {
+            // Once per token, and before the answer: from here on its predecessor's reuse is theft, not a lost answer.
+            if !token.use_recorded.load(Ordering::Relaxed) {
+                self.first_uses.ask((token.grant_id, token.generation)).await?;
+                token.use_recorded.store(true, Ordering::Relaxed);
+            }
+            self.activity.push(Use { grant_id: token.grant_id, at: self.core.now(), tool: tool.cloned() });
+        }
+        Ok(admitted)
+    }
+}
+
+struct Check;
+
+impl BatchQuery for Check {
+    const NAME: &str = "gate";
+    type Key = (Arc<Verified>, Option<Arc<str>>);
+    type Answer = Option<Admitted>;
+
+    async fn run(connection: &mut PgConnection, calls: &[Self::Key]) -> sqlx::Result<Vec<Option<Admitted>>> {
+        let (grants, (kids, tools)): (Vec<_>, (Vec<_>, Vec<_>)) =
+            calls.iter().map(|(token, tool)| (token.grant_id, (&*token.kid, tool.as_deref()))).unzip();
+        let rows = sqlx::query!(
+            r#"SELECT q.n AS "n!", g.user_id, coalesce(u.data_version, 0) AS "data_version!",
+                      array_to_string(g.scopes, ' ') AS "scopes!", (q.tool = ANY (g.tools)) IS NOT FALSE AS "covers_tool!"
+               FROM unnest($1::uuid[], $2::text[], $3::text[]) WITH ORDINALITY q(id, kid, tool, n)
+               JOIN grants g ON g.id = q.id
+               JOIN clients c ON c.id = g.client_id
+               LEFT JOIN users u ON u.id = g.user_id
+               WHERE g.revoked_at IS NULL AND c.disabled_at IS NULL AND u.disabled_at IS NULL
+                 AND q.kid = ANY (ARRAY(SELECT id FROM signing_keys WHERE id = ANY ($2) AND revoked_at IS NULL))
+                 AND (g.tool_group IS NULL OR group_admits(g.tool_group, g.user_id, g.client_id))"#,
+            &grants,
+            &kids as _,
+            &tools as _
+        );
+        let mut answers: Vec<_> = calls.iter().map(|_| None).collect();
+        for row in rows.fetch_all(connection).await? {
+            let (user_id, data_version, covers_tool) = (row.user_id, row.data_version, row.covers_tool);
+            answers[row.n as usize - 1] =
+                Some(Admitted { user_id, data_version, covers_tool, granted_scopes: row.scopes });
+        }
+        Ok(answers)
+    }
+}
+
+struct RecordFirstUse;
+
+impl BatchQuery for RecordFirstUse {
+    const NAME: &str = "first use";
+    type Key = (Uuid, i64);
+    type Answer = ();
+
+    async fn run(connection: &mut PgConnection, uses: &[(Uuid, i64)]) -> sqlx::Result<Vec<()>> {
+        // Sorted, so that replicas lock rows in one order, and with each grant's newest generation only.
+        let mut sorted = uses.to_vec();
+        sorted.sort_unstable();
+        let (grants, generations): (Vec<_>, Vec<_>) = std::collections::BTreeMap::from_iter(sorted).into_iter().unzip();
+        let update = sqlx::query!(
+            "UPDATE refresh_chains r SET used_generation = q.generation FROM unnest($1::uuid[], $2::bigint[]) q(id, generation)
+             WHERE r.grant_id = q.id AND r.used_generation < q.generation",
+            &grants,
+            &generations
+        );
+        update.execute(connection).await?;
+        Ok(vec![(); uses.len()])
+    }
+}

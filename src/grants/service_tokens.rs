@@ -1,0 +1,112 @@
+//! Tokens for the private APIs.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use chrono::{DateTime, Utc};
+use headers::authorization::Bearer;
+use headers::{Authorization, HeaderMapExt};
+use serde::Serialize;
+use serde_json::json;
+use uuid::Uuid;
+
+use crate::audit::{self, Actor};
+use crate::core::Core;
+use crate::failure::Failure;
+use crate::secrets;
+
+pub const BACKEND_READ: &str = "backend:read";
+pub const BACKEND_WRITE: &str = "backend:write";
+pub const ADMIN: &str = "admin";
+/// None implies another.
+pub const SCOPES: [&str; 3] = [BACKEND_READ, BACKEND_WRITE, ADMIN];
+
+#[derive(Debug, Serialize, utoipa::ToSchema)]
+pub struct ServiceToken {
+    pub id: Uuid,
+    pub name: String,
+    pub scopes: Vec<String>,
+    pub created_at: DateTime<Utc>,
+    pub revoked_at: Option<DateTime<Utc>>,
+}
+
+/// Returns the token, which is not stored and cannot be shown again.
+pub async fn add(core: &Core, name: &str, scopes: &[String], actor: &Actor) -> Result<String, Failure> {
+    if !(1..=100).contains(&name.trim().chars().count()) || name.contains(char::is_control) {
+        return Err(Failure::invalid("a service token's name has 1 to 100 characters"));
+    }
+    if scopes.is_empty() || scopes.iter().any(|scope| !SCOPES.contains(&scope.as_str())) {
+        return Err(Failure::invalid(format!("a service token needs scopes out of: {}", SCOPES.join(", "))));
+    }
+    let token = secrets::generate("niju_st_");
+    let mut transaction = core.db.begin().await?;
+    let insert = sqlx::query!(
+        "INSERT INTO service_tokens (id, name, hash, scopes, created_at) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+        Uuid::new_v4(),
+        name,
+        secrets::hash(&token),
+        scopes,
+        core.now()
+    );
+    if insert.execute(&mut *transaction).await?.rows_affected() == 0 {
+        return Err(Failure::Conflict(format!(
+            "a service token named {name} exists; revoke it or choose another name"
+        )));
+    }
+    audit::record(&mut *transaction, core, actor, "service_token.add", name, &scopes.join(" ")).await?;
+    transaction.commit().await?;
+    Ok(token)
+}
+
+pub async fn list(core: &Core) -> Result<Vec<ServiceToken>, Failure> {
+    let tokens = sqlx::query_as!(
+        ServiceToken,
+        "SELECT id, name, scopes, created_at, revoked_at FROM service_tokens ORDER BY created_at DESC"
+    );
+    Ok(tokens.fetch_all(&core.db).await?)
+}
+
+pub async fn revoke(core: &Core, name_or_id: &str, actor: &Actor) -> Result<(), Failure> {
+    let mut transaction = core.db.begin().await?;
+    let name = sqlx::query_scalar!(
+        "UPDATE service_tokens SET revoked_at = $2 WHERE $1 IN (name, id::text) AND revoked_at IS NULL RETURNING name",
+        name_or_id,
+        core.now()
+    );
+    let name = name.fetch_optional(&mut *transaction).await?;
+    let name = name.ok_or_else(|| Failure::not_found(format!("no live service token is named {name_or_id}")))?;
+    audit::record(&mut *transaction, core, actor, "service_token.revoke", &name, "").await?;
+    Ok(transaction.commit().await?)
+}
+
+/// Lets only a live token with `scope` reach `routes`, whose handlers may take `Extension<Actor>`.
+pub fn guard<S: Clone + Send + Sync + 'static>(core: &Arc<Core>, scope: &'static str, routes: Router<S>) -> Router<S> {
+    routes.route_layer(middleware::from_fn_with_state((core.clone(), scope), check))
+}
+
+async fn check(
+    State((core, scope)): State<(Arc<Core>, &'static str)>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
+    let hash = request.headers().typed_get::<Authorization<Bearer>>().map(|bearer| secrets::hash(bearer.token()));
+    let token = sqlx::query!("SELECT name, scopes FROM service_tokens WHERE hash = $1 AND revoked_at IS NULL", hash);
+    Ok(match token.fetch_optional(&core.db).await? {
+        None => {
+            let advice = Json(json!({ "error": "send a live service token; `niju service-token add` makes one" }));
+            (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], advice).into_response()
+        }
+        Some(token) if !token.scopes.iter().any(|held| held == scope) => {
+            (StatusCode::FORBIDDEN, Json(json!({ "error": format!("this needs a token with the scope {scope}") })))
+                .into_response()
+        }
+        Some(token) => {
+            request.extensions_mut().insert(Actor::Service(token.name));
+            next.run(request).await
+        }
+    })
+}
