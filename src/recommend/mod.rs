@@ -1,25 +1,99 @@
-//! The Niju tools.
+//! The Niju tools, the Backends that they read, and the API and import that fill the built-in one.
+
+mod backend;
+mod fields;
+mod filters;
+mod fold;
+pub mod import;
+mod list;
+mod opaque;
+mod page;
+mod size;
+mod tools;
 
 use std::sync::Arc;
 
+use anyhow::anyhow;
 use axum::Router;
+use serde_json::Value;
 
+pub use backend::Identified;
+pub use backend::builtin::records::turn_all_sharing_off;
+pub use tools::definitions;
+
+use self::backend::builtin::{Builtin, recipient_id, records};
+use self::backend::{Backend, BackendError};
+use self::filters::Filters;
+use self::list::Mode;
+use self::opaque::Opaque;
+use self::page::Pager;
+use crate::audit::Actor;
 use crate::core::Core;
+use crate::failure::Failure;
 use crate::tool::Tool;
 
-pub struct Recommender;
+pub struct Recommender {
+    core: Arc<Core>,
+    backend: Box<dyn Backend>,
+    opaque: Opaque,
+}
 
 impl Recommender {
-    pub fn start(_core: &Arc<Core>) -> anyhow::Result<Arc<Self>> {
-        Ok(Arc::new(Self))
+    pub fn start(core: &Arc<Core>) -> anyhow::Result<Arc<Self>> {
+        let backend = Box::new(Builtin::start(core));
+        Ok(Arc::new(Self { core: core.clone(), backend, opaque: Opaque::new(&core.keys) }))
     }
 
     pub fn tools(self: &Arc<Self>) -> Vec<Arc<dyn Tool>> {
-        Vec::new()
+        tools::all(self)
     }
 
     /// `/internal/v1`, for the private listener.
     pub fn private_routes(self: &Arc<Self>) -> Router {
         Router::new()
+    }
+
+    /// Whether friends may see this person's gift list. None with an outside Backend, which holds that switch.
+    pub async fn sharing(&self, user_id: &str) -> Result<Option<bool>, Failure> {
+        if self.is_gateway() {
+            return Ok(None);
+        }
+        records::sharing(&self.core.db, user_id).await.map(Some)
+    }
+
+    pub async fn set_sharing(&self, user_id: &str, on: bool, actor: &Actor) -> Result<(), Failure> {
+        if self.is_gateway() {
+            return Err(Failure::Conflict("sharing is set in the Backend, not here".into()));
+        }
+        records::set_sharing(&self.core, user_id, on, actor).await
+    }
+
+    /// What a friend's Host gets while sharing is on, with every item on one page. None if there is no active gift
+    /// list, or the Backend is outside.
+    pub async fn gift_preview(&self, user_id: &str) -> Result<Option<Value>, Failure> {
+        let listing = if self.is_gateway() { None } else { records::gift_listing(&self.core.db, user_id).await? };
+        let Some(listing) = listing.filter(|listing| listing.list.is_active(self.core.now())) else { return Ok(None) };
+        let filters = Filters { mode: Mode::Gift, ..Filters::default() };
+        let json = Pager::new(self, user_id, Some(recipient_id(user_id)), &listing, &filters).everything();
+        Ok(Some(serde_json::from_str(&json).map_err(anyhow::Error::from)?))
+    }
+
+    /// Everything that is stored here of this person's taste, friends and feedback.
+    pub async fn export(&self, user_id: &str) -> Result<Value, Failure> {
+        records::export(&self.core.db, user_id).await
+    }
+
+    /// Who the Backend says that this person at an upstream sign-in provider is.
+    pub async fn find_identity(&self, issuer: &str, subject: &str) -> Result<Option<Identified>, Failure> {
+        match self.backend.find_identity(issuer, subject).await {
+            Ok(person) => Ok(Some(person)),
+            Err(BackendError::Refused(_)) => Ok(None),
+            Err(BackendError::Database(failure)) => Err(failure),
+            Err(BackendError::Upstream { .. }) => Err(anyhow!("the Backend did not answer").into()),
+        }
+    }
+
+    fn is_gateway(&self) -> bool {
+        self.core.settings.backend.backend_url.is_some()
     }
 }

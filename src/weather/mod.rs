@@ -1,1 +1,5 @@
-//! Cached weather snapshots.
+//! Weather as optional context.
+
+mod snapshot;
+
+pub use snapshot::{Condition, Kind, Precipitation, Reading, Signals, Snapshot};

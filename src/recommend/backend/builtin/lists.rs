@@ -1,0 +1,158 @@
+//! Reading lists, through a cache that is never stale: each entry is checked against its owner's data version.
+
+use std::sync::Arc;
+
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+use sqlx::PgConnection;
+use uuid::Uuid;
+
+use super::{load, recipient_id};
+use crate::core::Core;
+use crate::db::{BatchQuery, Batcher};
+use crate::recommend::backend::{BackendError, Listing, Refusal, Which};
+use crate::recommend::list::{ItemSet, Mode, Packed};
+
+/// Sizes the cache's tables, which also remember keys that were recently evicted.
+const USUAL_ENTRY_BYTES: u64 = 12_000;
+/// The entry itself, its slot in those tables, and the headers of its allocations.
+const ENTRY_OVERHEAD_BYTES: usize = 256;
+
+pub struct Lists {
+    cache: Cache<(Uuid, Mode), Cached, ByBytes>,
+    reads: Batcher<ReadList>,
+}
+
+#[derive(Clone)]
+struct Cached {
+    data_version: i64,
+    display_name: Arc<str>,
+    list: Option<Arc<Packed>>,
+    /// None until the owner has asked at this version.
+    hidden_from_owner: Option<ItemSet>,
+}
+
+#[derive(Clone)]
+struct ByBytes;
+
+impl Weighter<(Uuid, Mode), Cached> for ByBytes {
+    fn weight(&self, _: &(Uuid, Mode), entry: &Cached) -> u64 {
+        let bytes = entry.display_name.len() + entry.list.as_ref().map_or(0, |list| list.heap_bytes());
+        // The allocator rounds sizes up, by an eighth on average.
+        (bytes + bytes / 8 + ENTRY_OVERHEAD_BYTES) as u64
+    }
+}
+
+impl Lists {
+    pub fn start(core: &Core) -> Self {
+        let bytes = core.settings.server.cache_bytes() / 4 * 3;
+        let cache = Cache::with_weighter((bytes / USUAL_ENTRY_BYTES) as usize, bytes, ByBytes);
+        Self { cache, reads: Batcher::start(&core.db) }
+    }
+
+    pub async fn get(&self, viewer: &str, data_version: Option<i64>, which: Which) -> Result<Listing, BackendError> {
+        let (owner, mode, own) = match which {
+            Which::Own(mode) => (recipient_id(viewer), mode, true),
+            Which::Friend(recipient) => (recipient, Mode::Gift, false),
+        };
+        let cached = self.cache.get(&(owner, mode));
+        // For a person's own list, the gate's read has already said whether the entry is current.
+        if let Some(entry) = cached.as_ref().filter(|entry| own && Some(entry.data_version) == data_version)
+            && let Some(hidden) = entry.hidden_from_owner
+        {
+            return entry.listing(hidden);
+        }
+
+        let known_version = cached.as_ref().map(|entry| entry.data_version);
+        let found = self.reads.ask(Question { viewer: viewer.into(), owner, mode, own, known_version }).await?;
+        let found = found.ok_or(if own { Refusal::NoList } else { Refusal::NotAccessible })?;
+        let mut entry = match cached.filter(|entry| entry.data_version == found.data_version) {
+            Some(entry) => entry,
+            None => Cached {
+                data_version: found.data_version,
+                display_name: found.display_name.into(),
+                list: found.packed.map(load).transpose()?.map(Arc::new),
+                hidden_from_owner: None,
+            },
+        };
+        let hidden = entry.list.as_ref().filter(|_| !found.hidden.is_empty());
+        let hidden = hidden.map(|list| list.select(|item| found.hidden.iter().any(|id| id == item.identity())));
+        let hidden = hidden.unwrap_or_default();
+        if own {
+            entry.hidden_from_owner = Some(hidden);
+        }
+        let listing = entry.listing(hidden);
+        if own || known_version != Some(entry.data_version) {
+            self.cache.insert((owner, mode), entry);
+        }
+        listing
+    }
+}
+
+impl Cached {
+    fn listing(&self, hidden: ItemSet) -> Result<Listing, BackendError> {
+        let list = self.list.clone().ok_or(Refusal::NoList)?;
+        Ok(Listing { display_name: self.display_name.clone(), list, hidden })
+    }
+}
+
+/// Access, hidden items and, unless the cache has its version, the list: all from one snapshot.
+struct ReadList;
+
+struct Question {
+    viewer: String,
+    owner: Uuid,
+    mode: Mode,
+    own: bool,
+    known_version: Option<i64>,
+}
+
+struct Found {
+    position: i64,
+    data_version: i64,
+    display_name: String,
+    hidden: Vec<String>,
+    packed: Option<String>,
+}
+
+impl BatchQuery for ReadList {
+    const NAME: &str = "list";
+    type Key = Question;
+    type Answer = Option<Found>;
+
+    async fn run(connection: &mut PgConnection, keys: &[Question]) -> sqlx::Result<Vec<Option<Found>>> {
+        let (viewers, owners, modes, versions): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = (keys.iter())
+            .map(|key| (&*key.viewer, (!key.own).then_some(key.owner), key.mode.as_str(), key.known_version))
+            .collect();
+        // OFFSET 0 keeps each lookup a probe by key, whatever the statistics were when the plan was made.
+        let rows = sqlx::query_as!(
+            Found,
+            r#"SELECT asked.position AS "position!", owner.data_version AS "data_version!",
+                      owner.display_name AS "display_name!",
+                      ARRAY(SELECT item FROM hidden_items WHERE owner_id = owner.id AND user_id = asked.viewer) AS "hidden!",
+                      CASE WHEN owner.data_version IS DISTINCT FROM asked.known_version
+                           THEN (SELECT packed FROM lists WHERE user_id = owner.id AND mode = asked.mode) END AS packed
+               FROM unnest($1::text[], $2::uuid[], $3::text[], $4::bigint[])
+                    WITH ORDINALITY asked (viewer, friend, mode, known_version, position),
+               LATERAL (
+                   SELECT id, data_version, display_name FROM users
+                   WHERE id = CASE WHEN asked.friend IS NULL THEN asked.viewer ELSE (
+                       SELECT owner_id FROM gift_access
+                       WHERE viewer_id = asked.viewer
+                         AND owner_id = (SELECT user_id FROM people WHERE recipient_id = asked.friend)
+                   ) END
+                   OFFSET 0
+               ) owner"#,
+            &viewers as &[&str],
+            &owners as &[Option<Uuid>],
+            &modes as &[&str],
+            &versions as &[Option<i64>]
+        );
+        let mut answers: Vec<_> = keys.iter().map(|_| None).collect();
+        for row in rows.fetch_all(connection).await? {
+            let at = row.position as usize - 1;
+            answers[at] = Some(row);
+        }
+        Ok(answers)
+    }
+}

@@ -1,0 +1,107 @@
+//! What is stored of one person, as they and the pipeline control it: the sharing switch, the export and deletion.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use sqlx::{PgConnection, PgPool};
+
+use super::{load, recipient_id};
+use crate::audit::{self, Actor};
+use crate::core::Core;
+use crate::failure::Failure;
+use crate::recommend::backend::Listing;
+use crate::recommend::list::ItemSet;
+
+pub async fn sharing(db: &PgPool, user_id: &str) -> Result<bool, Failure> {
+    let sharing = sqlx::query_scalar!("SELECT sharing FROM people WHERE user_id = $1", user_id);
+    Ok(sharing.fetch_optional(db).await?.unwrap_or(false))
+}
+
+/// The person's own choice. It may come before their first document.
+pub async fn set_sharing(core: &Core, user_id: &str, on: bool, actor: &Actor) -> Result<(), Failure> {
+    let mut tx = core.db.begin().await?;
+    let set = sqlx::query!(
+        "INSERT INTO people (user_id, recipient_id, sharing, opted_out)
+         SELECT id, $2, $3, NOT $3 FROM users WHERE id = $1 FOR NO KEY UPDATE
+         ON CONFLICT (user_id) DO UPDATE SET sharing = $3, opted_out = NOT $3",
+        user_id,
+        recipient_id(user_id),
+        on
+    );
+    if set.execute(&mut *tx).await?.rows_affected() == 0 {
+        return Err(Failure::not_found("there is no such person"));
+    }
+    audit::record(&mut *tx, core, actor, "user.sharing", user_id, if on { "on" } else { "off" }).await?;
+    Ok(tx.commit().await?)
+}
+
+/// Off for everyone, until the person or a later import of their document sets it. Returns how many were sharing.
+pub async fn turn_all_sharing_off(db: &mut PgConnection) -> sqlx::Result<u64> {
+    let off = sqlx::query!("UPDATE people SET sharing = false, digest = substr(digest, 1, 0) WHERE sharing");
+    Ok(off.execute(db).await?.rows_affected())
+}
+
+/// The gift list as a friend who has hidden nothing would be given it.
+pub async fn gift_listing(db: &PgPool, user_id: &str) -> Result<Option<Listing>, Failure> {
+    let query = sqlx::query!(
+        "SELECT display_name, packed FROM lists JOIN users ON id = user_id WHERE id = $1 AND mode = 'gift'",
+        user_id
+    );
+    let Some(row) = query.fetch_optional(db).await? else { return Ok(None) };
+    let list = Arc::new(load(row.packed)?);
+    Ok(Some(Listing { display_name: row.display_name.into(), list, hidden: ItemSet::default() }))
+}
+
+pub async fn export(db: &PgPool, user_id: &str) -> Result<Value, Failure> {
+    // An item id from a friend's list is theirs, and its gaps would betray their exclusions.
+    let mut stored = sqlx::query_scalar!(
+        r#"SELECT json_strip_nulls(json_build_object(
+               'revision', revision, 'profile', profile, 'sharing', sharing, 'sharingTurnedOffByYou', opted_out,
+               'friends', ARRAY(SELECT friend_id FROM friend_listings WHERE user_id = $1 ORDER BY friend_id),
+               'feedback', ARRAY(
+                   SELECT json_build_object(
+                       'ownerId', owner_id, 'mode', mode, 'productId', product_id, 'feedback', verdict,
+                       'recommendationId', CASE WHEN owner_id = $1 THEN recommendation_id END, 'recordedAt', recorded_at)
+                   FROM feedback WHERE user_id = $1 ORDER BY id)
+           )) AS "stored!" FROM (SELECT) one LEFT JOIN people ON user_id = $1"#,
+        user_id
+    )
+    .fetch_one(db)
+    .await?;
+    let mut lists = Map::new();
+    for row in sqlx::query!("SELECT mode, packed FROM lists WHERE user_id = $1", user_id).fetch_all(db).await? {
+        lists.insert(row.mode, json!(load(row.packed)?.unpack().map_err(anyhow::Error::from)?));
+    }
+    stored["lists"] = lists.into();
+    Ok(stored)
+}
+
+/// Deletes a person's document and feedback. Their sign-in, their grants and their own "off" stay, if they have any.
+pub async fn delete_document(core: &Core, user_id: &str, actor: &Actor) -> Result<(), Failure> {
+    let mut tx = core.db.begin().await?;
+    let lock = sqlx::query!("UPDATE users SET data_version = nextval('data_versions') WHERE id = $1", user_id);
+    lock.execute(&mut *tx).await?;
+    let cleared = sqlx::query!(
+        "WITH lists AS (DELETE FROM lists WHERE user_id = $1),
+              friends AS (DELETE FROM friend_listings WHERE user_id = $1),
+              feedback AS (DELETE FROM feedback WHERE user_id = $1 OR owner_id = $1),
+              hidden AS (DELETE FROM hidden_items WHERE user_id = $1 OR owner_id = $1),
+              identities AS (DELETE FROM identities WHERE user_id = $1 AND imported)
+         UPDATE people SET search_name = '', sharing = false, revision = NULL, digest = NULL, profile = NULL
+         WHERE user_id = $1 AND digest IS NOT NULL",
+        user_id
+    );
+    if cleared.execute(&mut *tx).await?.rows_affected() == 0 {
+        return Err(Failure::not_found("there is no document for this userId"));
+    }
+    let unused = sqlx::query!(
+        "DELETE FROM users WHERE id = $1 AND username IS NULL AND NOT is_admin AND disabled_at IS NULL
+           AND NOT EXISTS (SELECT FROM identities WHERE user_id = $1)
+           AND NOT EXISTS (SELECT FROM grants WHERE user_id = $1)
+           AND NOT EXISTS (SELECT FROM people WHERE user_id = $1 AND opted_out)",
+        user_id
+    );
+    unused.execute(&mut *tx).await?;
+    audit::record(&mut *tx, core, actor, "people.delete", user_id, "").await?;
+    Ok(tx.commit().await?)
+}

@@ -1,0 +1,62 @@
+//! The sign-in that a person document may bring.
+
+use argon2::{Algorithm, Params, PasswordHash};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::recommend::fields::{self, Fault};
+use crate::username;
+
+const MAX_IDENTITIES: usize = 20;
+const MAX_IDENTITY_BYTES: usize = 512;
+/// Every sign-in pays a hash's cost, so one document must not be able to make that ruinous.
+const MAX_HASH_MEMORY_KIB: u32 = 256 << 10;
+const MAX_HASH_PASSES: u32 = 16;
+
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Account {
+    /// Creates a sign-in if the person has none. An existing one is never changed.
+    pub username: Option<String>,
+    /// An argon2 hash in PHC form.
+    pub password_hash: Option<String>,
+    #[serde(default, deserialize_with = "fields::or_default")]
+    pub identities: Vec<Identity>,
+}
+
+/// The person at an upstream sign-in provider.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct Identity {
+    pub issuer: String,
+    pub subject: String,
+}
+
+impl Account {
+    pub fn normalized(mut self) -> Result<Self, Fault> {
+        let name = self.username.map(|typed| username::normalize(&typed)).transpose();
+        self.username = name.map_err(|cause| Fault::new("username", cause.to_string()))?;
+        if let Some(hash) = &self.password_hash {
+            self.username.as_ref().ok_or_else(|| Fault::new("username", "a passwordHash needs one"))?;
+            check_hash(hash).map_err(|cause| Fault::new("passwordHash", cause))?;
+        }
+        let plain = |text: &str| (1..=MAX_IDENTITY_BYTES).contains(&text.len()) && !text.contains(char::is_control);
+        let all_plain = self.identities.iter().all(|identity| plain(&identity.issuer) && plain(&identity.subject));
+        if !all_plain || self.identities.len() > MAX_IDENTITIES {
+            let rule = format!("an issuer and a subject of 1 to {MAX_IDENTITY_BYTES} bytes with no control characters");
+            return Err(Fault::new("identities", format!("expected at most {MAX_IDENTITIES}, each with {rule}")));
+        }
+        self.identities.sort();
+        self.identities.dedup();
+        Ok(self)
+    }
+}
+
+fn check_hash(text: &str) -> Result<(), String> {
+    let is_argon2 = |hash: &PasswordHash| hash.hash.is_some() && Algorithm::try_from(hash.algorithm.as_str()).is_ok();
+    let params = PasswordHash::new(text).ok().filter(is_argon2).and_then(|hash| Params::try_from(&hash).ok());
+    let params = params.ok_or("expected an argon2 hash in PHC form, which starts with $argon2id$")?;
+    if params.m_cost() > MAX_HASH_MEMORY_KIB || params.t_cost() > MAX_HASH_PASSES {
+        return Err(format!("expected a cost of at most m={MAX_HASH_MEMORY_KIB}, t={MAX_HASH_PASSES}"));
+    }
+    Ok(())
+}
