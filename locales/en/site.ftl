@@ -1,1 +1,41 @@
-site-name = Niju
+brand = Niju
+language-name = English
+skip = Skip to the content
+nav-site = Site
+nav-account = My account
+nav-admin = Admin
+sign-in = Sign in
+sign-out = Sign out
+signed-in-as = Signed in as { $name }
+switch-account = Not you? Switch account
+go-back = Go back
+go-home = Home
+
+home-title = Bring your taste to your AI assistant
+home-lead = Connect Niju to Claude, ChatGPT, Kakao's PlayMCP or any other app that speaks MCP, and ask it what you or a friend would like.
+home-how = How to connect
+home-step-add = In your app's settings, add a connector (an MCP server) with this address.
+home-step-allow = The app opens Niju. Sign in, and tick what it may read.
+home-step-ask = Ask away: “What should I get Doyun for his birthday, under 50,000 won?”
+home-control = You stay in control
+home-control-text = An app reads only what you ticked, and can never buy or send anything. Withdraw at any time, and its very next request is refused.
+home-manage = Manage my connections
+
+error-not-found-title = We could not find that
+error-not-found = The address may be mistyped, or what it led to is gone.
+error-refused-title = That could not be done
+error-unavailable-title = Niju is briefly unavailable
+error-unavailable = Please try again in a moment.
+error-stale-form-title = This page has expired
+error-stale-form = Nothing was changed. You may have signed in or out since it was opened. Go back and try again, with cookies allowed for this site.
+
+scope-recommendations-read-self = See the recommendations made for you
+scope-recommendations-read-self-items = Your name, the items and gift ideas picked for you with their reasons, and a summary of your taste and interests
+scope-recommendations-read-friends = See gift ideas for your friends
+scope-recommendations-read-friends-items = The names of friends who share, their gift ideas, and the summary of their taste that they share
+scope-profile-read-summary = See a summary of your taste
+scope-profile-read-summary-items = A short description of your taste, with its keywords and your interests
+scope-feedback-write = Record your feedback on recommendations
+scope-feedback-write-items = It can mark an item as liked, disliked or already owned, and receives only a confirmation
+scope-group = Use the “{ $group }” tools for you
+scope-group-items = Whatever these tools answer when used in your name, which may include your own records

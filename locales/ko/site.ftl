@@ -1,1 +1,41 @@
-site-name = 니쥬
+brand = 니쥬
+language-name = 한국어
+skip = 본문으로 건너뛰기
+nav-site = 사이트
+nav-account = 내 계정
+nav-admin = 관리
+sign-in = 로그인
+sign-out = 로그아웃
+signed-in-as = { $name } 님으로 로그인했습니다
+switch-account = 다른 계정으로 로그인
+go-back = 돌아가기
+go-home = 처음으로
+
+home-title = 내 취향을 AI 비서에 연결하세요
+home-lead = Claude, ChatGPT, 카카오 PlayMCP처럼 MCP를 지원하는 앱에 니쥬를 연결하고, 나와 친구가 좋아할 만한 것을 물어보세요.
+home-how = 연결 방법
+home-step-add = 앱 설정에서 커넥터(MCP 서버)를 추가하고 아래 주소를 입력합니다.
+home-step-allow = 앱이 니쥬를 열면 로그인한 뒤, 제공할 정보를 선택합니다.
+home-step-ask = 이제 물어보세요. “도윤이 생일 선물로 5만 원 안에서 뭐가 좋을까?”
+home-control = 결정은 언제나 내가 합니다
+home-control-text = 앱은 내가 선택한 정보만 읽을 수 있고, 물건을 사거나 보낼 수 없습니다. 언제든 철회할 수 있으며, 철회하면 바로 다음 요청부터 거부됩니다.
+home-manage = 내 연결 관리
+
+error-not-found-title = 찾을 수 없습니다
+error-not-found = 주소가 잘못되었거나 더 이상 없는 항목입니다.
+error-refused-title = 요청을 처리하지 못했습니다
+error-unavailable-title = 잠시 이용할 수 없습니다
+error-unavailable = 잠시 후 다시 시도해 주세요.
+error-stale-form-title = 만료된 페이지입니다
+error-stale-form = 변경된 내용은 없습니다. 페이지를 연 뒤에 로그인 상태가 바뀌었을 수 있습니다. 이 사이트의 쿠키를 허용하고, 돌아가서 다시 시도해 주세요.
+
+scope-recommendations-read-self = 나를 위한 추천 보기
+scope-recommendations-read-self-items = 내 이름, 나에게 추천된 상품·선물과 추천 이유, 내 취향과 관심사 요약
+scope-recommendations-read-friends = 친구를 위한 선물 추천 보기
+scope-recommendations-read-friends-items = 공유를 켠 친구의 이름, 그 친구의 선물 추천, 그 친구가 공유한 취향 요약
+scope-profile-read-summary = 내 취향 요약 보기
+scope-profile-read-summary-items = 내 취향에 대한 짧은 설명, 취향 키워드, 관심사
+scope-feedback-write = 추천에 대한 내 의견 기록하기
+scope-feedback-write-items = 상품에 좋아요, 별로예요, 이미 있어요를 표시할 수 있으며, 앱은 처리 결과만 받습니다
+scope-group = 나를 대신해 “{ $group }” 도구 사용하기
+scope-group-items = 내 이름으로 이 도구들을 사용한 결과(내 기록이 포함될 수 있습니다)

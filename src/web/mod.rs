@@ -1,12 +1,87 @@
 //! Page layout, languages, browser sessions and form protection.
 
+mod assets;
+pub mod cookies;
+mod forms;
+mod halt;
+mod home;
+mod language;
+mod page;
+pub mod session;
+mod wording;
+
 use std::sync::Arc;
 
-use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Extension, Router};
+use tower_sessions::Session;
+
+pub use forms::{Form, Path, Query};
+pub use halt::{Halt, Outcome};
+pub use language::{Language, Text};
+pub use page::{Page, local_path, with_query};
+pub use session::Person;
+pub use wording::ScopeWording;
 
 use crate::core::Core;
 
+/// There is no `form-action` and no opener policy: they would block a Host's callback and cut off its popup. Under
+/// `no-referrer`, forms would post with a null origin.
+const HEADERS: [(header::HeaderName, &str); 6] = [
+    (
+        header::CONTENT_SECURITY_POLICY,
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
+         base-uri 'none'; frame-ancestors 'none'",
+    ),
+    (header::X_FRAME_OPTIONS, "DENY"),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::REFERRER_POLICY, "same-origin"),
+    (header::CACHE_CONTROL, "no-store"),
+    (header::STRICT_TRANSPORT_SECURITY, "max-age=31536000"),
+];
+
 /// Wraps `pages` in sessions, form protection and security headers, and adds `/`, static files and the 404 page.
-pub fn site(_core: &Arc<Core>, pages: Router) -> Router {
+pub fn site(core: &Arc<Core>, pages: Router) -> Router {
     pages
+        .route("/", get(home::show))
+        .route("/language", get(language::switch))
+        .route_layer(from_fn(forms::protect))
+        .fallback(async || Halt::NOT_FOUND)
+        .layer(from_fn(open_page))
+        .layer(session::layer(core))
+        .layer(from_fn_with_state(core.clone(), finish))
+        .route("/static/{*path}", get(assets::serve))
+}
+
+/// Finds who is signed in, for the handler and for any error page.
+async fn open_page(
+    Extension(mut page): Extension<Page>,
+    session: Session,
+    mut request: Request,
+    next: Next,
+) -> Outcome {
+    page.attach(session).await?;
+    request.extensions_mut().insert(page.clone());
+    Ok(halt::render(&page, next.run(request).await))
+}
+
+async fn finish(State(core): State<Arc<Core>>, mut request: Request, next: Next) -> Response {
+    let page = Page::anonymous(core, &request);
+    request.extensions_mut().insert(page.clone());
+    let mut response = next.run(request).await;
+    // This is how the session layer reports that Postgres did not take a session.
+    if response.status() == StatusCode::INTERNAL_SERVER_ERROR {
+        response = Halt::UNAVAILABLE.into_response();
+    }
+    let mut response = (page.new_browser_cookie(), halt::render(&page, response)).into_response();
+    for (name, value) in HEADERS {
+        if name != header::STRICT_TRANSPORT_SECURITY || page.core.public_url.is_https() {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
+        }
+    }
+    response
 }

@@ -1,0 +1,69 @@
+//! Form protection, and extractors whose refusals are pages.
+
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+use axum::extract::{FromRequestParts, Request};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use axum::middleware::Next;
+use serde::de::DeserializeOwned;
+
+use super::{Halt, Outcome, Page};
+use crate::failure::Failure;
+use crate::server::RequestBody;
+
+/// Every request that is not a read must come from one of our pages, as shown to this browser and this person.
+pub async fn protect(page: Page, request: Request, next: Next) -> Outcome {
+    if !request.method().is_safe() {
+        let body = request.extensions().get::<RequestBody>().map(|body| &body.0[..]).unwrap_or_default();
+        let token = url::form_urlencoded::parse(body).find(|(name, _)| name == "csrf").unwrap_or_default().1;
+        if !is_own_origin(&page) || verify_slices_are_equal(token.as_bytes(), page.csrf().as_bytes()).is_err() {
+            return Err(Halt::Error(StatusCode::FORBIDDEN, "error-stale-form"));
+        }
+    }
+    Ok(next.run(request).await)
+}
+
+/// The page's own host counts too, so that `localhost` works where the public URL says 127.0.0.1.
+fn is_own_origin(page: &Page) -> bool {
+    page.header(header::ORIGIN).is_none_or(|origin| {
+        origin == page.core.public_url.as_str()
+            || origin.split_once("://").is_some_and(|(_, host)| Some(host) == page.header(header::HOST))
+    })
+}
+
+/// A posted form that has passed [`protect`]. A repeated field fills a `Vec`.
+pub struct Form<T>(pub T);
+
+pub struct Query<T>(pub T);
+
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Form<T> {
+    type Rejection = Halt;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Halt> {
+        parse(parts.extensions.get::<RequestBody>().map(|body| &body.0[..]).unwrap_or_default()).map(Self)
+    }
+}
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Halt;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Halt> {
+        parse(parts.uri.query().unwrap_or_default().as_bytes()).map(Self)
+    }
+}
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
+    type Rejection = Halt;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Halt> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        path.map(|path| Self(path.0)).map_err(|_| Halt::NOT_FOUND)
+    }
+}
+
+fn parse<T: DeserializeOwned>(encoded: &[u8]) -> Result<T, Halt> {
+    let parsed = serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(encoded));
+    parsed.map_err(|error| Failure::invalid(error.to_string()).into())
+}

@@ -1,0 +1,73 @@
+//! Why a page handler stopped early. The site turns it into a page in the visitor's language.
+
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+
+use super::Page;
+use crate::failure::Failure;
+
+pub type Outcome = Result<Response, Halt>;
+
+#[derive(Debug)]
+pub enum Halt {
+    /// Go to /login, and come back.
+    SignIn,
+    /// The same for someone whose sign-in is too old for what they are about to do.
+    SignInAgain,
+    /// An error page with the messages `KEY-title` and `KEY`.
+    Error(StatusCode, &'static str),
+    Failed(Failure),
+}
+
+impl Halt {
+    pub const NOT_FOUND: Self = Self::Error(StatusCode::NOT_FOUND, "error-not-found");
+    pub const UNAVAILABLE: Self = Self::Error(StatusCode::SERVICE_UNAVAILABLE, "error-unavailable");
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl From<sqlx::Error> for Halt {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl From<tower_sessions::session::Error> for Halt {
+    fn from(error: tower_sessions::session::Error) -> Self {
+        Self::Failed(Failure::Unavailable(error.into()))
+    }
+}
+
+impl IntoResponse for Halt {
+    fn into_response(self) -> Response {
+        (StatusCode::SERVICE_UNAVAILABLE, Extension(Arc::new(self))).into_response()
+    }
+}
+
+/// Replaces the response of a [`Halt`] with its page, and leaves any other as it is.
+pub(super) fn render(page: &Page, mut response: Response) -> Response {
+    let Some(halt) = response.extensions_mut().remove::<Arc<Halt>>() else { return response };
+    let worded = |status, key: &str| page.error(status, page.t(format!("{key}-title")), page.t(key));
+    let response = match &*halt {
+        Halt::SignIn => page.to_sign_in(false),
+        Halt::SignInAgain => page.to_sign_in(true),
+        Halt::Error(status, key) => worded(*status, key),
+        Halt::Failed(outage @ Failure::Unavailable(_)) => {
+            tracing::warn!("a page could not be served: {outage}");
+            worded(outage.status(), "error-unavailable")
+        }
+        Halt::Failed(failure @ Failure::NotFound(_)) => {
+            page.error(failure.status(), page.t("error-not-found-title"), failure)
+        }
+        Halt::Failed(failure) => page.error(failure.status(), page.t("error-refused-title"), failure),
+    };
+    let retry = (response.status() == StatusCode::SERVICE_UNAVAILABLE).then_some([(header::RETRY_AFTER, "1")]);
+    (retry, response).into_response()
+}
