@@ -59,3 +59,16 @@ CREATE UNLOGGED TABLE rate_limits (
     subject bigint PRIMARY KEY,
     refilled_at_ns bigint NOT NULL
 );
+
+-- Open legacy SSE streams, and encrypted answers on their way to the replica that holds the stream.
+CREATE UNLOGGED TABLE streams (
+    id uuid PRIMARY KEY,
+    grant_id uuid NOT NULL,
+    replica uuid NOT NULL,
+    opened_at timestamptz NOT NULL
+);
+CREATE UNLOGGED TABLE stream_messages (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    stream_id uuid NOT NULL REFERENCES streams ON DELETE CASCADE,
+    sealed bytea NOT NULL
+);

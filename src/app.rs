@@ -9,9 +9,12 @@ use tokio_util::sync::CancellationToken;
 use crate::accounts::{self, Accounts};
 use crate::adapters::Adapters;
 use crate::core::Core;
+use crate::grants::Grants;
+use crate::oauth::OAuth;
 use crate::recommend::Recommender;
+use crate::server::{cors, health};
 use crate::tool::Catalog;
-use crate::{admin, audit, jobs, server, web};
+use crate::{admin, audit, jobs, mcp, server, web};
 
 pub struct App {
     pub core: Arc<Core>,
@@ -27,14 +30,19 @@ pub struct App {
 impl App {
     pub async fn assemble(core: Arc<Core>) -> anyhow::Result<Self> {
         let draining = CancellationToken::new();
+        let grants = Grants::start(&core);
         let recommender = Recommender::start(&core)?;
         let catalog = Catalog::new(recommender.tools())?;
         let adapters = Adapters::start(&core, &catalog).await?;
         let accounts = Accounts::start(&core, &recommender, &catalog)?;
+        let oauth = OAuth::new(&core, &grants, &catalog)?;
 
-        let pages = accounts::pages(&accounts).merge(admin::pages(&accounts, &catalog, &adapters));
-        let public = web::site(&core, pages);
+        let pages = oauth.pages().merge(accounts::pages(&accounts)).merge(admin::pages(&accounts, &catalog, &adapters));
+        let for_hosts =
+            mcp::routes(&core, &grants, &catalog, &draining).merge(oauth.endpoints()).layer(cors::for_hosts());
+        let public = for_hosts.merge(health::probes(&core)).merge(web::site(&core, pages));
         let private = recommender.private_routes().merge(admin::api(&accounts, &catalog, &adapters));
+        let private = private.merge(health::probes(&core)).merge(health::metrics(&core));
 
         jobs::schedule(&core, "audit", audit::forget_old);
         Ok(Self { core, catalog, recommender, adapters, public, private, draining })

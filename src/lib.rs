@@ -18,6 +18,7 @@ pub mod failure;
 pub mod grants;
 pub mod jobs;
 pub mod keys;
+pub mod known_hosts;
 pub mod mcp;
 pub mod oauth;
 pub mod outbound;

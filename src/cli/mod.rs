@@ -1,17 +1,25 @@
 //! The `niju` command: one file per subcommand.
 
 mod adapter;
+mod backup;
+mod client;
 mod demo;
 mod doctor;
+mod grant;
+mod group;
 mod import;
 mod key;
 mod output;
+pub mod reference;
+mod secret;
 mod serve;
 mod service_token;
 mod session;
 mod user;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Parser, Subcommand};
+
+use session::interruptible;
 
 /// Niju's connector: an OAuth 2.1 authorization server and an MCP server.
 ///
@@ -36,6 +44,15 @@ enum Command {
     /// Manage people's accounts
     #[command(subcommand)]
     User(user::Command),
+    /// Manage the Hosts and agents that may connect
+    #[command(subcommand)]
+    Client(client::Command),
+    /// List and revoke what people have allowed
+    #[command(subcommand)]
+    Grant(grant::Command),
+    /// Open and close tool groups
+    #[command(subcommand)]
+    Group(group::Command),
     /// Manage the keys that sign access tokens
     #[command(subcommand)]
     Key(key::Command),
@@ -47,22 +64,34 @@ enum Command {
     Adapter(adapter::Command),
     /// Probe the running deployment through its public URL, as a Host would
     Doctor(doctor::Args),
-}
-
-pub fn command() -> clap::Command {
-    Cli::command()
+    /// Write the whole database to a file
+    Backup(backup::BackupArgs),
+    /// Load a backup into an empty database, ending all consent unless the service is being moved
+    Restore(backup::RestoreArgs),
+    /// Change NIJU_SECRET
+    #[command(subcommand)]
+    Secret(secret::Command),
+    /// List every setting, with its default and meaning
+    Settings,
 }
 
 pub async fn run() -> anyhow::Result<()> {
     match Cli::parse().command {
         Command::Demo(args) => demo::run(args).await,
         Command::Serve => serve::run().await,
-        Command::Init => session::interruptible(serve::init()).await,
-        Command::Import(args) => session::interruptible(import::run(args)).await,
-        Command::User(command) => session::interruptible(user::run(command)).await,
-        Command::Key(command) => session::interruptible(key::run(command)).await,
-        Command::ServiceToken(command) => session::interruptible(service_token::run(command)).await,
-        Command::Adapter(command) => session::interruptible(adapter::run(command)).await,
-        Command::Doctor(args) => session::interruptible(doctor::run(args)).await,
+        Command::Init => interruptible(serve::init()).await,
+        Command::Import(args) => interruptible(import::run(args)).await,
+        Command::User(command) => interruptible(user::run(command)).await,
+        Command::Client(command) => interruptible(client::run(command)).await,
+        Command::Grant(command) => interruptible(grant::run(command)).await,
+        Command::Group(command) => interruptible(group::run(command)).await,
+        Command::Key(command) => interruptible(key::run(command)).await,
+        Command::ServiceToken(command) => interruptible(service_token::run(command)).await,
+        Command::Adapter(command) => interruptible(adapter::run(command)).await,
+        Command::Doctor(args) => interruptible(doctor::run(args)).await,
+        Command::Backup(args) => interruptible(backup::backup(args)).await,
+        Command::Restore(args) => interruptible(backup::restore(args)).await,
+        Command::Secret(command) => interruptible(secret::run(command)).await,
+        Command::Settings => output::print(&reference::settings()),
     }
 }

@@ -1,5 +1,6 @@
 //! Postgres: finding or starting it, migrating it, and batching queries to it.
 
+pub mod archive;
 mod batch;
 mod binaries;
 mod builtin;
@@ -27,6 +28,7 @@ use crate::config::server::ServerSettings;
 use crate::{secrets, text_file};
 
 static MIGRATOR: Migrator = sqlx::migrate!();
+const APPLICATION_NAME: &str = "niju";
 
 /// How long a request waits for Postgres before it is answered with 503.
 pub const PATIENCE: Duration = Duration::from_millis(1800);
@@ -54,14 +56,20 @@ impl Database {
             let folder = settings.data_folder()?;
             let builtin = Builtin::open(&folder, purpose).await?;
             let label = format!("the built-in database in {}", folder.display());
-            return Ok(Self { options: builtin.options().disable_statement_logging(), label, builtin: Some(builtin) });
+            return Ok(Self::new(builtin.options(), label, Some(builtin)));
         };
         let url = url.expose_secret();
         let options = url.starts_with("postgres").then(|| url.parse::<PgConnectOptions>().ok()).flatten();
         let options = options.context("NIJU_DATABASE_URL is not of the form postgres://user:password@host/database")?;
         let name = options.get_database().unwrap_or(options.get_username());
         let label = format!("the database {name} at {}:{}", options.get_host(), options.get_port());
-        Ok(Self { options: options.disable_statement_logging(), label, builtin: None })
+        Ok(Self::new(options, label, None))
+    }
+
+    fn new(options: PgConnectOptions, label: String, builtin: Option<Builtin>) -> Self {
+        // Poolers refuse start-up parameters that they do not know, and `extra_float_digits` is one.
+        let options = options.application_name(APPLICATION_NAME).extra_float_digits(None).disable_statement_logging();
+        Self { options, label, builtin }
     }
 
     pub async fn connect(&self) -> anyhow::Result<sqlx::PgConnection> {
@@ -70,12 +78,18 @@ impl Database {
         connected.map_err(|error| anyhow!("cannot connect to {}: {error}. Check NIJU_DATABASE_URL", self.label))
     }
 
-    /// Replicas that start together take turns, under the migrator's advisory lock.
-    pub async fn migrate(&self, purpose: Purpose) -> anyhow::Result<()> {
+    pub async fn connect_to_existing(&self) -> anyhow::Result<sqlx::PgConnection> {
         let mut connection = self.connect().await?;
-        if purpose == Purpose::Use && !is_initialized(&mut connection).await? {
+        if !is_initialized(&mut connection).await? {
             bail!("{} holds no Niju data. Check NIJU_DATABASE_URL, or create it with `niju init`", self.label);
         }
+        Ok(connection)
+    }
+
+    /// Replicas that start together take turns, under the migrator's advisory lock.
+    pub async fn migrate(&self, purpose: Purpose) -> anyhow::Result<()> {
+        let mut connection =
+            if purpose == Purpose::Use { self.connect_to_existing().await? } else { self.connect().await? };
         MIGRATOR.run(&mut connection).await.map_err(|error| match error {
             MigrateError::VersionMissing(version) => {
                 anyhow!("{} has schema version {version}, from a newer Niju. Upgrade this binary", self.label)

@@ -1,7 +1,7 @@
 //! Access tokens: ES256 JWTs (RFC 9068) for exactly one resource.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, anyhow};
 use aws_lc_rs::{digest, hmac};
@@ -50,6 +50,8 @@ pub struct Verified {
     /// The audience.
     pub group: Option<String>,
     pub scope: String,
+    /// The caller's pseudonym, once the gate has said who that is.
+    pub pseudonym: OnceLock<i64>,
     pub(super) kid: Arc<str>,
     pub(super) generation: i64,
     pub(super) expires_at: i64,
@@ -120,6 +122,7 @@ impl AccessTokens {
             client_id: claims.client_id.into(),
             group,
             scope: claims.scope,
+            pseudonym: OnceLock::new(),
             kid,
             generation: claims.generation,
             expires_at: claims.exp,

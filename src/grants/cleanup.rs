@@ -1,8 +1,8 @@
-//! Ending what has run out, and deleting what nobody needs. Each function does one bounded batch.
+//! Ending what has run out, and deleting what nobody needs. Each job does one bounded batch.
 
 use std::sync::Arc;
 
-use chrono::TimeDelta;
+use chrono::{DateTime, TimeDelta, Utc};
 
 use super::activity;
 use crate::core::Core;
@@ -94,4 +94,15 @@ pub async fn recent_calls(core: Arc<Core>) -> Result<u64, Failure> {
         BATCH
     );
     Ok(update.execute(&core.db).await?.rows_affected())
+}
+
+/// Ends every grant and service token, after a restore.
+pub async fn end_everything(db: &mut sqlx::PgConnection, now: DateTime<Utc>) -> sqlx::Result<()> {
+    let end = sqlx::query!(
+        "WITH tokens AS (UPDATE service_tokens SET revoked_at = $1 WHERE revoked_at IS NULL)
+         UPDATE grants SET revoked_at = $1, revoked_by = 'system', revoked_reason = 'the database was restored from a backup'
+         WHERE revoked_at IS NULL",
+        now
+    );
+    end.execute(db).await.map(drop)
 }

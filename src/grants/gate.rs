@@ -51,6 +51,11 @@ impl Gate {
         self.checks.ask((token.clone(), tool.filter(|_| token.group.is_some()).cloned())).await
     }
 
+    /// Whether all but the token's own lifetime still holds, for a stream that outlives the token that opened it.
+    pub async fn still_holds(&self, token: &Arc<Verified>) -> Result<bool, Failure> {
+        Ok(self.checks.ask((token.clone(), None)).await?.is_some())
+    }
+
     /// The same for a Host's request, which counts as a use of the grant.
     pub async fn admit(&self, token: &Arc<Verified>, tool: Option<&Arc<str>>) -> Result<Option<Admitted>, Failure> {
         let admitted = self.check(token, tool).await?;

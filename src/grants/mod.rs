@@ -18,12 +18,13 @@ mod spendings;
 use std::sync::Arc;
 
 use crate::core::Core;
-use crate::db::WriteBehind;
+use crate::db::{Batcher, WriteBehind};
 
 /// The parts that keep state in a running server. Everything else here is a function of `Core`.
 pub struct Grants {
     pub tokens: access_token::AccessTokens,
     pub gate: gate::Gate,
+    pub clients: Batcher<clients::ById>,
     pub refresh: refresh::RefreshTokens,
     pub attempts: WriteBehind<attempts::Note>,
 }
@@ -34,6 +35,7 @@ impl Grants {
         Arc::new(Self {
             tokens: access_token::AccessTokens::new(core),
             gate: gate::Gate::start(core),
+            clients: Batcher::start(&core.db),
             refresh: refresh::RefreshTokens::start(core),
             attempts: WriteBehind::start(core),
         })

@@ -177,3 +177,15 @@ pub async fn of_agent(core: &Core, client_id: &str, group: &str) -> Result<Uuid,
 pub(super) fn new_id(core: &Core) -> Uuid {
     uuid::Builder::from_unix_timestamp_millis(core.now().timestamp_millis().unsigned_abs(), &rand::random()).into_uuid()
 }
+
+/// The scopes and tools of a person's active grants to one client for one resource.
+pub async fn held(core: &Core, user_id: &str, client_id: &str, group: Option<&str>) -> Result<Vec<String>, Failure> {
+    let names = sqlx::query_scalar!(
+        r#"SELECT DISTINCT unnest(scopes || tools) AS "name!" FROM grants JOIN refresh_chains ON grant_id = id
+           WHERE user_id = $1 AND client_id = $2 AND tool_group IS NOT DISTINCT FROM $3 AND revoked_at IS NULL"#,
+        user_id,
+        client_id,
+        group
+    );
+    Ok(names.fetch_all(&core.db).await?)
+}

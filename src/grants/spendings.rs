@@ -50,7 +50,8 @@ mod tests {
             prop_assert!(spendings.0.len() <= 121);
             for (generation, at) in (0..).zip(spent_at) {
                 let honoured = spendings.in_grace(generation, now, grace);
-                prop_assert!(if honoured { now - at < grace } else { now - at > grace - TimeDelta::seconds(1) });
+                let right = if honoured { now - at < grace } else { now - at > grace - TimeDelta::seconds(1) };
+                prop_assert!(right);
             }
         }
     }

@@ -5,6 +5,7 @@ pub mod signing;
 
 use anyhow::Context;
 use aws_lc_rs::hmac;
+use chrono::{DateTime, Utc};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::{PgExecutor, PgPool};
 
@@ -43,6 +44,22 @@ impl Keyring {
 
 pub async fn has_root(db: impl PgExecutor<'_>) -> sqlx::Result<bool> {
     sqlx::query_scalar!(r#"SELECT EXISTS (SELECT FROM root_key) AS "found!""#).fetch_one(db).await
+}
+
+pub async fn opens_root(db: impl PgExecutor<'_>, secret: &SecretString) -> sqlx::Result<bool> {
+    let sealed = sqlx::query_scalar!("SELECT sealed FROM root_key").fetch_optional(db).await?;
+    Ok(sealed.is_some_and(|sealed| seal_of(secret).open(&sealed).is_some()))
+}
+
+/// Revokes every signing key, and drops the root key unless told to keep it. The next start makes new ones.
+pub async fn retire_all(db: &mut sqlx::PgConnection, now: DateTime<Utc>, keep_root: bool) -> sqlx::Result<()> {
+    let retire = sqlx::query!(
+        "WITH root AS (DELETE FROM root_key WHERE NOT $2)
+         UPDATE signing_keys SET retired_at = coalesce(retired_at, $1), revoked_at = coalesce(revoked_at, $1)",
+        now,
+        keep_root
+    );
+    retire.execute(db).await.map(drop)
 }
 
 /// Encrypts the root key under a new secret. Tokens, cursors and running replicas are not affected.

@@ -1,1 +1,59 @@
-//! mcp
+//! The MCP server: thin transports of our own over rmcp's types and handler.
+//!
+//! `streamable` and `legacy_sse` hand each message to `dispatch`, which lists the checks of a call in their order.
+
+mod answer;
+mod dispatch;
+mod era;
+mod handler;
+mod legacy_sse;
+mod message;
+mod provenance;
+mod rate_limit;
+mod request;
+mod streamable;
+mod streams;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::any;
+use tokio_util::sync::CancellationToken;
+
+use crate::audit;
+use crate::core::Core;
+use crate::db::WriteBehind;
+use crate::grants::Grants;
+use crate::tool::Catalog;
+
+struct Mcp {
+    core: Arc<Core>,
+    grants: Arc<Grants>,
+    catalog: Arc<Catalog>,
+    limiter: Arc<rate_limit::RateLimiter>,
+    audit: WriteBehind<audit::calls::Call>,
+    peer: handler::SilentPeer,
+    streams: Arc<streams::Streams>,
+}
+
+/// Every method is routed, since Hosts probe with HEAD and GET and need the 401's challenge from them.
+pub fn routes(core: &Arc<Core>, grants: &Arc<Grants>, catalog: &Arc<Catalog>, draining: &CancellationToken) -> Router {
+    let mcp = Mcp {
+        core: core.clone(),
+        grants: grants.clone(),
+        catalog: catalog.clone(),
+        limiter: rate_limit::RateLimiter::start(core),
+        audit: WriteBehind::start(core),
+        peer: handler::SilentPeer::start(catalog.own()),
+        streams: streams::Streams::start(core, draining),
+    };
+    Router::new()
+        .route("/mcp", any(streamable::serve))
+        .route("/mcp/", any(streamable::serve))
+        .route("/mcp/{group}/streamable", any(streamable::serve))
+        .route("/mcp/{group}/streamable/", any(streamable::serve))
+        .route("/mcp/{group}/sse", any(legacy_sse::open))
+        .route("/mcp/{group}/sse/", any(legacy_sse::open))
+        .route("/mcp/{group}/message", any(legacy_sse::post))
+        .with_state(Arc::new(mcp))
+}

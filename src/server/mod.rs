@@ -1,5 +1,7 @@
 //! Serving HTTP: the accept loop, the limits that every request passes, and telemetry.
 
+pub mod cors;
+pub mod health;
 mod intake;
 mod listener;
 pub mod telemetry;

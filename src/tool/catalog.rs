@@ -1,11 +1,12 @@
 //! The tools being served: Niju's own at `/mcp`, and each group's at its own URLs.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{anyhow, ensure};
 use arc_swap::ArcSwap;
-use serde_json::json;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
 
 use super::schema::InputSchema;
 use super::{Access, Tool};
@@ -42,13 +43,14 @@ pub struct ToolSet {
     group_scope: String,
     entries: Vec<Arc<Entry>>,
     by_name: HashMap<Arc<str>, Arc<Entry>>,
+    listings: [OnceLock<Box<RawValue>>; 2],
 }
 
 impl ToolSet {
     fn new(group: Option<&str>, entries: Vec<Arc<Entry>>) -> Arc<Self> {
         let by_name = entries.iter().map(|entry| (entry.name.clone(), entry.clone())).collect();
         let group_scope = group.map(scope::of_group).unwrap_or_default();
-        Arc::new(Self { group: group.map(Arc::from), group_scope, entries, by_name })
+        Arc::new(Self { group: group.map(Arc::from), group_scope, entries, by_name, listings: Default::default() })
     }
 
     pub fn entries(&self) -> &[Arc<Entry>] {
@@ -75,11 +77,20 @@ impl ToolSet {
         self.group.iter().map(|_| self.group_scope.clone()).chain(own).collect()
     }
 
-    /// The definition as Hosts see it. ChatGPT reads `securitySchemes` to learn which scope to ask for.
-    pub fn published(&self, entry: &Entry) -> rmcp::model::Tool {
-        let mut definition = entry.tool.definition().clone();
+    /// The definitions as a JSON array. An agent with no person is shown only what it may call.
+    pub fn listing(&self, for_agent: bool) -> &RawValue {
+        self.listings[usize::from(for_agent)].get_or_init(|| {
+            let shown = self.entries.iter().filter(|entry| !for_agent || entry.tool.access() == Access::MachineSafe);
+            to_raw_value(&shown.map(|entry| self.published(entry)).collect::<Vec<_>>()).expect("values serialize")
+        })
+    }
+
+    /// ChatGPT learns which scope to ask for from `securitySchemes`, which it reads in two places.
+    fn published(&self, entry: &Entry) -> Value {
+        let mut definition = json!(entry.tool.definition());
         let schemes = json!([{ "type": "oauth2", "scopes": [self.scope_of(entry)] }]);
-        definition.meta.get_or_insert_default().insert("securitySchemes".into(), schemes);
+        definition["_meta"]["securitySchemes"] = schemes.clone();
+        definition["securitySchemes"] = schemes;
         definition
     }
 }

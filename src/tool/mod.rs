@@ -12,6 +12,7 @@ use rmcp::model::{CallToolResult, JsonObject, Resource, ResourceContents};
 
 pub use catalog::{Catalog, Entry, ToolSet};
 pub use error::{ErrorCode, ToolError};
+pub use schema::InputSchema;
 
 #[async_trait]
 pub trait Tool: Send + Sync {

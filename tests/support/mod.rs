@@ -53,3 +53,14 @@ pub fn seeded_cases(cases: u32) -> proptest::test_runner::Config {
 pub fn repository(path: &str) -> std::path::PathBuf {
     std::env::current_dir().unwrap().join(path)
 }
+
+/// A port for a program that cannot be told to pick one. It is below the range that the kernel hands out, so no
+/// other test's socket takes it before the program, or its successor after a restart, does.
+pub fn free_port() -> u16 {
+    static NEXT: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
+    let next =
+        || 10_000 + (std::process::id() * 499 + NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed)) % 20_000;
+    std::iter::repeat_with(|| next() as u16)
+        .find(|&port| std::net::TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .unwrap()
+}

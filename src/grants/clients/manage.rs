@@ -28,7 +28,7 @@ pub struct NewClient {
 }
 
 /// Unset fields stay as they are. An empty wording removes it.
-#[derive(Debug, Default, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Default, PartialEq, Deserialize, utoipa::ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Changes {
     pub name: Option<String>,

@@ -10,7 +10,8 @@ use sqlx::{PgConnection, PgExecutor};
 
 pub use manage::{Changes, Credentials, NewClient, add, edit, rotate_secret, set_disabled};
 pub use self_described::{
-    Description, Keys, forget_registration, save_document, save_registration, set_pinned, trust_until,
+    Description, Keys, any_pinned, forget_registration, save_document, save_registration, set_pinned, spend_assertion,
+    trust_until,
 };
 
 use crate::core::Core;
@@ -19,7 +20,7 @@ use crate::failure::Failure;
 
 pub const ID_PREFIX: &str = "niju_ci_";
 pub const SECRET_PREFIX: &str = "niju_cs_";
-pub const MAX_NAME_CHARS: usize = 100;
+pub const MAX_NAME_CHARS: usize = 200;
 
 pub const AUTH_NONE: &str = "none";
 pub const AUTH_BASIC: &str = "client_secret_basic";

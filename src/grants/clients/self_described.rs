@@ -114,3 +114,24 @@ async fn save(
     transaction.commit().await?;
     find(core, id).await
 }
+
+pub async fn any_pinned(core: &Core) -> Result<bool, Failure> {
+    Ok(sqlx::query_scalar!(r#"SELECT EXISTS (SELECT FROM clients WHERE pinned) AS "any!""#).fetch_one(&core.db).await?)
+}
+
+/// Remembers a client assertion's id until it expires. False if it has been seen before.
+pub async fn spend_assertion(
+    core: &Core,
+    client_id: &str,
+    jti: &str,
+    expires_at: DateTime<Utc>,
+) -> Result<bool, Failure> {
+    let hash = crate::secrets::hash(jti);
+    let insert = sqlx::query!(
+        "INSERT INTO client_assertions VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+        client_id,
+        hash,
+        expires_at
+    );
+    Ok(insert.execute(&core.db).await?.rows_affected() == 1)
+}

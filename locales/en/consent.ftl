@@ -1,0 +1,33 @@
+consent-title = Connect { $name } to Niju?
+consent-unverified = Unverified name
+consent-unverified-text = This app chose its own name. Check the address at the bottom.
+consent-published-by = This app is published by
+consent-choose = Choose what it may do
+consent-new = New
+consent-tools = Tools
+consent-recipient = Recipient
+consent-purpose = Purpose
+consent-purpose-gifts = Showing you recommendations and gift ideas in your conversations
+consent-purpose-group = Using these tools for you in your conversations
+consent-items = Items
+consent-items-text = Only those under the boxes that you tick
+consent-retention = Retention
+consent-retention-known = As { $company }'s privacy policy sets out
+consent-retention-unknown = Niju does not know this app's retention policy
+consent-policy = Read the policy
+consent-withdrawal = You may decline, and Niju itself works as before. You can withdraw at any time, and nothing more is sent. What the app has already received stays under its own policy.
+consent-manage = Manage connections
+consent-destination = Your browser goes next to
+consent-on-device = That is a program on this device. Allow it only if you just started this there.
+consent-allow = Allow
+consent-deny = Decline
+consent-nothing-ticked = Tick at least one box, or decline.
+consent-tools-changed = The tools have just changed. Please look at them again.
+
+closed-group-title = These tools are not open to you
+closed-group = An admin must open the “{ $group }” tools to you before an app can use them in your name.
+closed-group-back = Back to the app
+
+refused-title = This app cannot connect
+refused-add-again = Nothing was shared. Remove Niju from the app's connectors and add it again, so that the app registers anew. If that does not help, show the line below to whoever runs this service.
+refused-not-allowed = Nothing was shared. Whoever runs this service has not allowed this app.

@@ -1,0 +1,156 @@
+//! JSON-RPC answers, already serialized, with the HTTP status and header that go with them.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use rmcp::model::{ErrorCode as RpcCode, ErrorData, RequestId, ResultType};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::era::Era;
+use crate::failure::Failure;
+use crate::tool::{ErrorCode, ToolError, ToolOutput};
+
+/// JSON-RPC leaves this code to servers.
+const REFUSED: RpcCode = RpcCode(-32000);
+
+pub struct Answer {
+    pub status: StatusCode,
+    pub header: Option<Box<(HeaderName, String)>>,
+    /// Empty when nothing is to be said.
+    pub body: Vec<u8>,
+}
+
+impl Answer {
+    pub fn accepted() -> Self {
+        Self { status: StatusCode::ACCEPTED, header: None, body: Vec::new() }
+    }
+
+    pub fn result(id: &RequestId, result: &impl Serialize) -> Self {
+        Self::framed(id, 512, |body| write(body, result))
+    }
+
+    /// Splices the tool's JSON in as it is. Building a `Value` of it would cost a third of the throughput.
+    pub fn output(id: &RequestId, era: Era, output: ToolOutput) -> Self {
+        match output {
+            ToolOutput::Structured { json, .. } => Self::framed(id, json.len() * 9 / 4 + 192, |body| {
+                body.extend_from_slice(if era == Era::Modern { br#"{"resultType":"complete","# } else { b"{" });
+                body.extend_from_slice(br#""content":[{"type":"text","text":"#);
+                write(body, &json);
+                body.extend_from_slice(br#"}],"structuredContent":"#);
+                body.extend_from_slice(json.as_bytes());
+                body.extend_from_slice(br#","isError":false}"#);
+            }),
+            ToolOutput::Relayed(mut result) => {
+                result.result_type = (era == Era::Modern).then_some(ResultType::COMPLETE);
+                // Before 2026-07-28, only an object may stand here.
+                result.structured_content.take_if(|content| era == Era::Handshake && !content.is_object());
+                Self::result(id, &result)
+            }
+        }
+    }
+
+    pub fn tool_error(id: &RequestId, era: Era, error: &ToolError) -> Self {
+        Self::result(id, &error_result(era, error))
+    }
+
+    /// ChatGPT looks for the challenge in the result, and other Hosts in the header.
+    pub fn forbidden(id: &RequestId, era: Era, message: &str, challenge: Option<String>) -> Self {
+        let mut result = error_result(era, &ToolError::new(ErrorCode::NotAuthorized, message.to_owned()));
+        if let Some(challenge) = &challenge {
+            result["_meta"] = json!({ "mcp/www_authenticate": [challenge] });
+        }
+        let header = challenge.map(|challenge| Box::new((header::WWW_AUTHENTICATE, challenge)));
+        Self { status: StatusCode::FORBIDDEN, header, ..Self::result(id, &result) }
+    }
+
+    pub fn unauthenticated(message: &str, challenge: String) -> Self {
+        let data = json!({ "code": ErrorCode::NotAuthenticated, "_meta": { "mcp/www_authenticate": [challenge] } });
+        let error = ErrorData::new(REFUSED, message.to_owned(), Some(data));
+        Self::error(StatusCode::UNAUTHORIZED, None, &error).with(header::WWW_AUTHENTICATE, challenge)
+    }
+
+    pub fn try_later(status: StatusCode, id: Option<&RequestId>, message: &'static str, wait: Duration) -> Self {
+        let wait_ms = wait.as_micros().div_ceil(1000) as u64;
+        let error = ErrorData::new(REFUSED, message, Some(json!({ "retryAfterMs": wait_ms })));
+        Self::error(status, id, &error).with(header::RETRY_AFTER, wait_ms.div_ceil(1000).to_string())
+    }
+
+    /// Never a 401, which would make the Host throw good tokens away.
+    pub fn unavailable(id: Option<&RequestId>) -> Self {
+        Self::try_later(StatusCode::SERVICE_UNAVAILABLE, id, "Niju is briefly unavailable", Duration::from_secs(1))
+    }
+
+    pub fn wrong_method(allowed: &str) -> Self {
+        Self::refusal(StatusCode::METHOD_NOT_ALLOWED, None, format!("use {allowed}"))
+            .with(header::ALLOW, allowed.into())
+    }
+
+    pub fn refusal(status: StatusCode, id: Option<&RequestId>, message: impl Into<Cow<'static, str>>) -> Self {
+        Self::error(status, id, &ErrorData::new(REFUSED, message, None))
+    }
+
+    pub fn error(status: StatusCode, id: Option<&RequestId>, error: &ErrorData) -> Self {
+        Self { status, header: None, body: json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string().into() }
+    }
+
+    /// Addresses an error that was made before the request's id was known.
+    pub fn for_request(mut self, id: &RequestId) -> Self {
+        if let Ok(mut error) = serde_json::from_slice::<Value>(&self.body) {
+            error["id"] = json!(id);
+            self.body = error.to_string().into();
+        }
+        self
+    }
+
+    fn with(self, name: HeaderName, value: String) -> Self {
+        Self { header: Some(Box::new((name, value))), ..self }
+    }
+
+    fn framed(id: &RequestId, capacity: usize, write_result: impl FnOnce(&mut Vec<u8>)) -> Self {
+        let mut body = Vec::with_capacity(capacity);
+        body.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
+        write(&mut body, id);
+        body.extend_from_slice(br#","result":"#);
+        write_result(&mut body);
+        body.push(b'}');
+        Self { status: StatusCode::OK, header: None, body }
+    }
+}
+
+impl From<Failure> for Answer {
+    fn from(_: Failure) -> Self {
+        Self::unavailable(None)
+    }
+}
+
+impl IntoResponse for Answer {
+    fn into_response(self) -> Response {
+        let is_json = !self.body.is_empty();
+        let mut response = Response::new(Body::from(self.body));
+        *response.status_mut() = self.status;
+        if is_json {
+            response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        }
+        if let Some((name, value)) = self.header.map(|header| *header) {
+            response.headers_mut().extend(HeaderValue::try_from(value).ok().map(|value| (name, value)));
+        }
+        response
+    }
+}
+
+fn error_result(era: Era, error: &ToolError) -> Value {
+    let text = serde_json::to_string(error).expect("an error serializes");
+    let mut result = json!({ "content": [{ "type": "text", "text": text }], "isError": true });
+    if era == Era::Modern {
+        result["resultType"] = json!(ResultType::COMPLETE);
+    }
+    result
+}
+
+fn write(body: &mut Vec<u8>, value: &impl Serialize) {
+    serde_json::to_writer(body, value).expect("rmcp's types and JSON values serialize");
+}

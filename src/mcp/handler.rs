@@ -1,0 +1,139 @@
+//! Every method but `tools/call`, answered by rmcp's handler.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use rmcp::model::{
+    CacheScope, ClientJsonRpcMessage, ClientRequest, ErrorCode, ErrorData, Implementation, InitializeRequestParams,
+    InitializeResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, RequestId, RequestMetaObject,
+    ServerCapabilities, ServerConfig, ServerJsonRpcMessage, ServerResult,
+};
+use rmcp::service::{RequestContext, RunningService, serve_directly};
+use rmcp::{RoleServer, ServerHandler, Service};
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::answer::Answer;
+use super::era::{Era, VERSIONS};
+use super::request::Signed;
+use crate::grants::gate::Admitted;
+use crate::tool::{ToolSet, View};
+
+/// How long a Host may keep a list. A stale one costs it a clear error, never a wrong permission.
+const LIST_TTL_MS: u64 = 60_000;
+
+/// rmcp's handler wants a peer to talk back to. A stateless server never does, so all requests share one.
+pub struct SilentPeer(RunningService<RoleServer, Handler>);
+
+impl SilentPeer {
+    pub fn start(tools: &Arc<ToolSet>) -> Self {
+        let nowhere = futures_util::sink::drain::<ServerJsonRpcMessage>();
+        let silence = futures_util::stream::pending::<ClientJsonRpcMessage>();
+        Self(serve_directly(Handler(tools.clone()), (nowhere, silence), None))
+    }
+}
+
+pub async fn answer(
+    request: &Signed,
+    admitted: &Admitted,
+    era: Era,
+    id: RequestId,
+    meta: RequestMetaObject,
+    work: ClientRequest,
+) -> Answer {
+    let tools = &request.target.tools;
+    let mut context = RequestContext::new(id.clone(), request.mcp().peer.0.peer().clone());
+    context.meta = meta;
+    let outcome = match work {
+        ClientRequest::InitializeRequest(_) if era == Era::Modern => {
+            Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "2026-07-28 has no initialize; use server/discover", None))
+        }
+        work => Handler(tools.clone()).handle_request(work, context).await,
+    };
+    match outcome {
+        Ok(ServerResult::ListToolsResult(frame)) => {
+            let mut frame = json!(frame);
+            frame.as_object_mut().map(|frame| frame.remove("tools"));
+            Answer::result(&id, &ToolList { frame, tools: tools.listing(admitted.user_id.is_none()) })
+        }
+        Ok(result) => Answer::result(&id, &result),
+        Err(error) if era == Era::Modern && error.code == ErrorCode::METHOD_NOT_FOUND => {
+            Answer::error(StatusCode::NOT_FOUND, Some(&id), &error)
+        }
+        Err(error) => Answer::error(StatusCode::OK, Some(&id), &error),
+    }
+}
+
+/// rmcp shapes the frame for the request's revision. The definitions are serialized once, and carry a field that
+/// rmcp's type lacks.
+#[derive(Serialize)]
+struct ToolList<'a> {
+    #[serde(flatten)]
+    frame: serde_json::Value,
+    tools: &'a RawValue,
+}
+
+struct Handler(Arc<ToolSet>);
+
+impl Handler {
+    /// By URI, since several tools may share one.
+    fn views(&self) -> BTreeMap<&str, &View> {
+        let views = self.0.entries().iter().filter_map(|entry| entry.tool.view());
+        views.map(|view| (view.resource.uri.as_str(), view)).collect()
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let identity = Implementation::new("niju", env!("CARGO_PKG_VERSION")).with_title("Niju");
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_resources().build())
+            .with_server_info(identity)
+    }
+
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        Cow::Borrowed(&VERSIONS)
+    }
+
+    /// The default would also store this client's details in the peer, which all clients share.
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        self.negotiate_initialize(&request)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::default().with_ttl_ms(LIST_TTL_MS).with_cache_scope(CacheScope::Private))
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        let resources = self.views().into_values().map(|view| view.resource.clone()).collect();
+        Ok(ListResourcesResult::with_all_items(resources)
+            .with_ttl_ms(LIST_TTL_MS)
+            .with_cache_scope(CacheScope::Private))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let missing =
+            || ErrorData::resource_not_found("there is no such resource", Some(json!({ "uri": request.uri })));
+        let view = self.views().remove(request.uri.as_str()).ok_or_else(missing)?;
+        Ok(ReadResourceResult::new(vec![view.contents.clone()]).into())
+    }
+}

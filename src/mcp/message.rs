@@ -1,0 +1,116 @@
+//! Reading one JSON-RPC message. A call's name and arguments are parsed once, so what is authorized is what runs.
+
+use std::borrow::Cow;
+
+use axum::http::StatusCode;
+use rmcp::model::{
+    ClientRequest, ErrorData, GetMeta, JsonObject, JsonRpcRequest, JsonRpcVersion2_0, RequestId, RequestMetaObject,
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::answer::Answer;
+
+pub enum Message {
+    Request {
+        id: RequestId,
+        meta: RequestMetaObject,
+        work: Work,
+    },
+    /// A notification, or an answer to a request that we never send. A stateless server has no use for either.
+    Ignored,
+}
+
+pub enum Work {
+    Call { name: String, arguments: JsonObject },
+    Other(Box<ClientRequest>),
+}
+
+/// rmcp's request type tries each method in turn, which costs more than the rest of a call, so the method is read first.
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(rename = "jsonrpc")]
+    _version: JsonRpcVersion2_0,
+    id: Option<RequestId>,
+    #[serde(borrow)]
+    method: Option<Cow<'a, str>>,
+    params: Option<&'a RawValue>,
+}
+
+/// Unlike rmcp's, this reads `"arguments": null` as none.
+#[derive(Deserialize)]
+struct CallParams {
+    name: String,
+    arguments: Option<JsonObject>,
+    #[serde(rename = "_meta")]
+    meta: Option<RequestMetaObject>,
+}
+
+impl Message {
+    pub fn parse(text: &str) -> Result<Self, Answer> {
+        let envelope: Envelope<'_> = serde_json::from_str(text).map_err(|error| malformed(&error))?;
+        let (id, method) = match (envelope.id, envelope.method) {
+            _ if !text.trim_start().starts_with('{') => return Err(invalid("a JSON-RPC message is an object")),
+            (Some(id), Some(method)) => (id, method),
+            (None, None) => return Err(invalid("a JSON-RPC message has a method or an id")),
+            _ => return Ok(Self::Ignored),
+        };
+        let bad_params = |error: serde_json::Error| {
+            let error =
+                ErrorData::invalid_params(format!("the params are not valid: {:.300}", error.to_string()), None);
+            Answer::error(StatusCode::BAD_REQUEST, Some(&id), &error)
+        };
+        if method == "tools/call" {
+            let call: CallParams =
+                serde_json::from_str(envelope.params.map_or("{}", RawValue::get)).map_err(bad_params)?;
+            let work = Work::Call { name: call.name, arguments: call.arguments.unwrap_or_default() };
+            return Ok(Self::Request { id, meta: call.meta.unwrap_or_default(), work });
+        }
+        let mut request = serde_json::from_str::<JsonRpcRequest<ClientRequest>>(text).map_err(bad_params)?.request;
+        Ok(Self::Request { id, meta: std::mem::take(request.get_meta_mut()), work: Work::Other(Box::new(request)) })
+    }
+}
+
+impl Work {
+    pub fn method(&self) -> &str {
+        match self {
+            Self::Call { .. } => "tools/call",
+            Self::Other(request) => request.method(),
+        }
+    }
+
+    /// What the `Mcp-Name` header mirrors.
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Call { name, .. } => Some(name),
+            Self::Other(request) => match &**request {
+                ClientRequest::ReadResourceRequest(read) => Some(&read.params.uri),
+                ClientRequest::GetPromptRequest(get) => Some(&get.params.name),
+                _ => None,
+            },
+        }
+    }
+}
+
+pub fn as_text(body: &[u8]) -> Result<&str, Answer> {
+    let text = std::str::from_utf8(body).map(|text| text.trim_start_matches('\u{feff}'));
+    text.map_err(|_| {
+        Answer::error(StatusCode::BAD_REQUEST, None, &ErrorData::parse_error("the body is not UTF-8", None))
+    })
+}
+
+pub fn malformed(error: &serde_json::Error) -> Answer {
+    let cause = format!("{:.300}", error.to_string());
+    match error.is_data() {
+        true => invalid(format!("this is not a JSON-RPC 2.0 message: {cause}")),
+        false => Answer::error(
+            StatusCode::BAD_REQUEST,
+            None,
+            &ErrorData::parse_error(format!("the body is not JSON: {cause}"), None),
+        ),
+    }
+}
+
+pub fn invalid(message: impl Into<Cow<'static, str>>) -> Answer {
+    Answer::error(StatusCode::BAD_REQUEST, None, &ErrorData::invalid_request(message, None))
+}

@@ -1,0 +1,108 @@
+//! What every transport does first: find the resource, and verify the bearer token for it.
+
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
+
+use super::answer::Answer;
+use super::{Mcp, provenance};
+use crate::grants::access_token::Verified;
+use crate::grants::attempts::{Note, Step};
+use crate::grants::gate::Admitted;
+use crate::grants::resource;
+use crate::tool::ToolSet;
+
+/// The URL that was called, which refusals point back to.
+pub struct Target {
+    pub mcp: Arc<Mcp>,
+    pub tools: Arc<ToolSet>,
+    pub uri: Uri,
+}
+
+/// A request with a token that we signed for this resource. It has not passed the gate.
+pub struct Signed {
+    pub target: Target,
+    pub token: Arc<Verified>,
+    pub method: Method,
+    pub headers: HeaderMap,
+}
+
+impl FromRequestParts<Arc<Mcp>> for Signed {
+    type Rejection = Answer;
+
+    async fn from_request_parts(parts: &mut Parts, mcp: &Arc<Mcp>) -> Result<Self, Answer> {
+        let headers = std::mem::take(&mut parts.headers);
+        if let Err(reason) = provenance::check_host(&mcp.core.public_url, &headers) {
+            mcp.grants.attempts.push(Note::reached(&mcp.core, Step::Started, "", None).refused(&reason));
+            return Err(Answer::refusal(StatusCode::FORBIDDEN, None, reason));
+        }
+        let group = parts.uri.path().split('/').nth(2).filter(|group| !group.is_empty());
+        let tools =
+            mcp.catalog.find(group).ok_or_else(|| Answer::refusal(StatusCode::NOT_FOUND, None, "no such group"))?;
+        let target = Target { mcp: mcp.clone(), tools, uri: parts.uri.clone() };
+
+        let bearer = bearer(&headers).ok_or_else(|| target.unauthenticated(None))?;
+        let token = mcp.grants.tokens.verify(bearer).await?;
+        let token = token.ok_or_else(|| target.unauthenticated(Some("the token was not issued by this server")))?;
+        let signed = Self { target, token, method: parts.method.clone(), headers };
+        if signed.token.group.as_deref() != group {
+            signed.note_refusal(&format!("its token is for another resource than {}", resource::path(group)));
+            return Err(signed.target.unauthenticated(Some("the token is for another resource")));
+        }
+        if let Err(reason) = provenance::check_origin(&signed).await? {
+            signed.note_refusal(&reason);
+            return Err(Answer::refusal(StatusCode::FORBIDDEN, None, reason));
+        }
+        Ok(signed)
+    }
+}
+
+impl Signed {
+    pub fn mcp(&self) -> &Mcp {
+        &self.target.mcp
+    }
+
+    pub async fn pass_gate(&self, tool: Option<&Arc<str>>) -> Result<Admitted, Answer> {
+        let admitted = self.mcp().grants.gate.admit(&self.token, tool).await?;
+        admitted.ok_or_else(|| self.target.unauthenticated(Some("the token has expired or was withdrawn")))
+    }
+
+    /// A refusal of the request as a whole. A withdrawn token gets its 401 instead, whatever else is wrong.
+    pub async fn refuse(&self, refusal: Answer) -> Answer {
+        self.pass_gate(None).await.err().unwrap_or(refusal)
+    }
+
+    pub fn note_refusal(&self, reason: &str) {
+        let note = Note::reached(&self.mcp().core, Step::TokenIssued, &self.token.client_id, Some(self.token.grant_id));
+        self.mcp().grants.attempts.push(note.refused(reason));
+    }
+}
+
+impl Target {
+    /// RFC 6750 §3.1: a request with no token gets no error code.
+    fn unauthenticated(&self, fault: Option<&str>) -> Answer {
+        let challenge = self.challenge(&self.tools.scopes().join(" "), fault.map(|fault| ("invalid_token", fault)));
+        Answer::unauthenticated(fault.unwrap_or("send an access token; the challenge says where to get one"), challenge)
+    }
+
+    /// Every part is ours, or a group's name or scope, so none needs quoting.
+    pub fn challenge(&self, scope: &str, error: Option<(&str, &str)>) -> String {
+        let path = match self.tools.group.as_deref() {
+            Some(group) if !self.uri.path().trim_end_matches('/').ends_with("/streamable") => {
+                format!("/mcp/{group}/sse")
+            }
+            group => resource::path(group),
+        };
+        let metadata = self.mcp.core.public_url.join(&format!("{}{path}", resource::METADATA_PATH));
+        let error =
+            error.map(|(code, text)| format!(r#", error="{code}", error_description="{text}""#)).unwrap_or_default();
+        format!(r#"Bearer resource_metadata="{metadata}", scope="{scope}"{error}"#)
+    }
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}

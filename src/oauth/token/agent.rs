@@ -1,0 +1,30 @@
+//! The client credentials grant, for agents with no person.
+
+use super::{TokenRequest, Tokens};
+use crate::grants::attempts::Step;
+use crate::grants::{admissions, records};
+use crate::oauth::authorize::requested_group;
+use crate::oauth::error::OAuthError;
+
+pub async fn issue(request: &mut TokenRequest<'_>) -> Result<Tokens, OAuthError> {
+    let oauth = request.oauth;
+    let client = request.claim.authenticate(oauth).await?;
+    if !client.machine {
+        return Err(OAuthError::UnauthorizedClient(
+            "only a client added with `niju client add --machine` may do this".into(),
+        ));
+    }
+    let Some(group) = requested_group(oauth, request.params)?.group.clone() else {
+        let advice = "name one group, by resource or by its tools:{group} scope; Niju's own tools need a person";
+        return Err(OAuthError::InvalidScope(advice.into()));
+    };
+    if !admissions::admits(&oauth.core, &group, None, &client.id).await? {
+        return Err(OAuthError::InvalidScope(format!(
+            "the group {group} is not open to this client; see `niju group allow`"
+        )));
+    }
+    let grant_id = records::of_agent(&oauth.core, &client.id, &group).await?;
+    let grant = request.read_grant(grant_id, Step::Registered).await?;
+    request.check_usable(&grant)?;
+    request.tokens(&grant, grant.scopes.join(" "), 0).await
+}

@@ -1,0 +1,103 @@
+//! Client ID Metadata Documents. Every URL here is a loopback server of the test's own.
+
+use chrono::TimeDelta;
+use serde_json::{Value, json};
+
+use super::publisher::Publisher;
+use crate::support::{CALLBACK, Host, Page, TestServer, Visitor};
+
+const PATH: &str = "/client.json";
+
+fn document(publisher: &Publisher, name: &str) -> Value {
+    json!({ "client_id": publisher.url(PATH), "client_name": name, "redirect_uris": [CALLBACK] })
+}
+
+async fn authorize(niju: &TestServer, client_id: &str) -> Page {
+    let visitor = Visitor::default();
+    let page = visitor.get(&Host::new(&niju.origin, client_id).authorize_url(&[])).await;
+    if page.url.path() == "/login" { visitor.sign_in(&page, "harin").await } else { page }
+}
+
+#[tokio::test]
+async fn a_document_is_cached_by_its_headers_and_kept_through_an_outage() {
+    let publisher = Publisher::start().await;
+    let (niju, id) = (publisher.trusting_server().await, publisher.url(PATH));
+    let heading = async || authorize(&niju, &id).await.texts("h1").concat();
+    publisher.publish(PATH, &document(&publisher, "First"));
+    let consent = authorize(&niju, &id).await;
+    assert_eq!((consent.texts("#asker strong"), consent.texts(".badge")), (vec!["localhost".into()], vec![]));
+    let connection = Host::new(&niju.origin, &id).connect("harin", "/mcp", &[]).await;
+
+    publisher.publish(PATH, &document(&publisher, "Second"));
+    niju.advance(TimeDelta::seconds(500));
+    assert_eq!((heading().await.as_str(), publisher.connections()), ("Connect First to Niju?", 1));
+    niju.advance(TimeDelta::seconds(101));
+    assert_eq!((heading().await.as_str(), publisher.connections()), ("Connect Second to Niju?", 2));
+
+    for (outage, body) in [("403 Forbidden", "a challenge page"), ("200 OK", "<html>")] {
+        publisher.respond(PATH, outage, body);
+        niju.advance(TimeDelta::days(2));
+        assert_eq!(heading().await, "Connect Second to Niju?");
+        assert_eq!(connection.refreshed().await.status().await, 200);
+    }
+    publisher.respond(PATH, "410 Gone", "");
+    niju.advance(TimeDelta::minutes(1));
+    for _ in 0..2 {
+        assert_eq!(heading().await, "This app cannot connect");
+    }
+}
+
+#[tokio::test]
+async fn a_fetch_is_bounded_and_follows_no_redirect() {
+    let publisher = Publisher::start().await;
+    let niju = publisher.trusting_server().await;
+    publisher.publish(PATH, &document(&publisher, "Host"));
+    publisher.respond("/moved", &format!("302 Found\r\nLocation: {}", publisher.url(PATH)), "");
+    publisher.respond("/huge", "200 OK", &" ".repeat(40_000));
+    publisher.publish("/borrowed", &document(&publisher, "Host"));
+    let shared_secret = json!({ "client_id": publisher.url("/secret"), "redirect_uris": [CALLBACK], "token_endpoint_auth_method": "client_secret_basic" });
+    publisher.publish("/secret", &shared_secret);
+    let faults = [
+        (publisher.url("/moved"), "302"),
+        (publisher.url("/huge"), "larger than"),
+        (publisher.url("/borrowed"), "its own URL"),
+        (publisher.url("/secret"), "none, private_key_jwt"),
+        (publisher.url("/hangs"), "timed out"),
+        (publisher.url("/a/../client.json"), "dot segment"),
+        (publisher.url(PATH).replace("https:", "http:"), "must be https"),
+    ];
+    for (id, cause) in faults {
+        let page = authorize(&niju, &id).await;
+        assert!(page.status == 400 && page.html.contains(cause), "{id}: {:?}", page.texts("[role=alert]"));
+    }
+    assert_eq!(publisher.connections(), 5);
+}
+
+#[tokio::test]
+async fn by_default_no_connection_is_made_to_an_address_that_is_not_public() {
+    let (publisher, niju) = (Publisher::start().await, TestServer::start().await);
+    for host in ["localhost", "127.0.0.1", "[::ffff:7f00:1]"] {
+        let page = authorize(&niju, &publisher.url(PATH).replace("localhost", host)).await;
+        assert!(
+            page.status == 400 && page.html.contains("no public address"),
+            "{host}: {:?}",
+            page.texts("[role=alert]")
+        );
+    }
+    assert_eq!(publisher.connections(), 0);
+}
+
+#[tokio::test]
+async fn a_pinned_copy_is_never_fetched_even_when_registration_is_closed() {
+    let (publisher, niju) = (Publisher::start().await, TestServer::with(&[("registration", "closed")]).await);
+    let (id, copy) = (publisher.url(PATH), tempfile::NamedTempFile::new().unwrap());
+    assert_eq!(authorize(&niju, &id).await.status, 403);
+    std::fs::write(&copy, format!("\u{feff}{:#}", document(&publisher, "Pinned")).replace('\n', "\r\n")).unwrap();
+    niju.cli(&["client", "pin", &id, "--file", copy.path().to_str().unwrap()]).await.ok();
+
+    niju.advance(TimeDelta::days(3));
+    assert_eq!(Host::new(&niju.origin, &id).connect("harin", "/mcp", &[]).await.status().await, 200);
+    assert_eq!(publisher.connections(), 0);
+    niju.cli(&["client", "unpin", &id]).await.ok();
+    assert_eq!(authorize(&niju, &id).await.status, 403);
+}
