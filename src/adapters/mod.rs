@@ -1,30 +1,136 @@
-//! REST and MCP upstreams as tools.
+//! REST and MCP upstreams as tools. See docs/adapters.md.
 
+mod clients;
+mod credentials;
+mod definition;
+mod files;
+mod groups;
+mod guard;
+mod http;
+mod json;
+mod mapping;
+pub mod openapi;
+mod reload;
+mod set;
 mod status;
+mod token;
+mod upstream;
+pub mod workbench;
 
-use std::sync::Arc;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use chrono::{DateTime, Utc};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use http::template::UrlTemplate;
+pub use mapping::{Mapping, MappingError};
 pub use status::{AdapterStatus, Clash, GroupStatus, Health, RefusedReload, Status, UpstreamStatus};
 
-use crate::audit::Actor;
+use crate::clock::Clock;
 use crate::core::Core;
-use crate::failure::Failure;
 use crate::tool::Catalog;
+use set::Set;
 
-pub struct Adapters;
+pub struct Adapters {
+    core: Arc<Core>,
+    catalog: Arc<Catalog>,
+    context: Arc<Context>,
+    serving: Mutex<Serving>,
+    /// Held through a reload. It is the number of the last reload that this replica has followed.
+    generation: tokio::sync::Mutex<i64>,
+}
+
+#[derive(Default)]
+struct Serving {
+    set: Arc<Set>,
+    loaded_at: DateTime<Utc>,
+    refused: Option<RefusedReload>,
+    groups: Vec<GroupStatus>,
+    clashes: Vec<Clash>,
+}
+
+/// What adapters need of the process that they run in, be it a server or a command.
+struct Context {
+    clock: Clock,
+    clients: clients::Clients,
+    stopping: CancellationToken,
+    tasks: TaskTracker,
+    /// An upstream's list of tools has changed.
+    offers_changed: Notify,
+}
+
+impl Context {
+    fn new(clock: Clock, stopping: CancellationToken, tasks: TaskTracker) -> Arc<Self> {
+        Arc::new(Self { clock, clients: clients::Clients::default(), stopping, tasks, offers_changed: Notify::new() })
+    }
+
+    /// For a command.
+    fn standalone() -> Arc<Self> {
+        Self::new(Clock::system(), CancellationToken::new(), TaskTracker::new())
+    }
+}
 
 impl Adapters {
-    /// Loads the configured files and publishes their groups in `catalog`.
-    pub async fn start(_core: &Arc<Core>, _catalog: &Arc<Catalog>) -> anyhow::Result<Arc<Self>> {
-        Ok(Arc::new(Self))
+    /// Loads the configured files and publishes their groups in `catalog`. MCP upstreams join as they connect.
+    pub async fn start(core: &Arc<Core>, catalog: &Arc<Catalog>) -> anyhow::Result<Arc<Self>> {
+        let adapters = Arc::new(Self {
+            core: core.clone(),
+            catalog: catalog.clone(),
+            context: Context::new(core.clock.clone(), core.stopping.clone(), core.tasks.clone()),
+            serving: Mutex::default(),
+            generation: tokio::sync::Mutex::default(),
+        });
+        reload::listen(&adapters).await?;
+        let set = adapters.load().await.map_err(|faults| anyhow::anyhow!("the adapters cannot be loaded:\n{faults}"))?;
+        adapters.serve(set).await;
+
+        let own = adapters.clone();
+        core.spawn(async move {
+            loop {
+                own.context.offers_changed.notified().await;
+                own.publish(&mut own.serving());
+            }
+        });
+        Ok(adapters)
     }
 
     pub fn status(&self) -> Status {
-        Status::default()
+        let serving = self.serving();
+        Status {
+            configured: self.is_configured(),
+            loaded_at: serving.loaded_at,
+            refused_reload: serving.refused.clone(),
+            groups: serving.groups.clone(),
+            clashes: serving.clashes.clone(),
+            ..serving.set.status()
+        }
     }
 
-    /// Reads the files again, on this replica at once and on the others within seconds.
-    pub async fn reload(&self, _actor: &Actor) -> Result<(), Failure> {
-        Err(Failure::invalid("there is nothing to reload: set NIJU_ADAPTERS and NIJU_GROUPS"))
+    fn is_configured(&self) -> bool {
+        let settings = &self.core.settings.adapters;
+        settings.adapters.is_some() || settings.groups.is_some()
     }
+
+    fn publish(&self, serving: &mut Serving) {
+        let arrangement = groups::arrange(&serving.set, self.catalog.own().entries());
+        for clash in arrangement.clashes.iter().filter(|clash| !serving.clashes.contains(clash)) {
+            tracing::warn!("{clash}");
+        }
+        self.catalog.set_groups(arrangement.groups);
+        (serving.groups, serving.clashes) = (arrangement.statuses, arrangement.clashes);
+    }
+
+    fn serving(&self) -> MutexGuard<'_, Serving> {
+        self.serving.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Tells whether two of the operator's records are the same. It never leaves the process.
+fn fingerprint(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

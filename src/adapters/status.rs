@@ -101,3 +101,10 @@ pub struct Clash {
     /// The source whose tool is left out.
     pub dropped: String,
 }
+
+impl std::fmt::Display for Clash {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { tool, kept, dropped } = self;
+        write!(f, "{tool} of {dropped} is left out, since {kept} has a tool of that name")
+    }
+}

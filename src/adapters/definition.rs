@@ -1,0 +1,88 @@
+//! A tool as Hosts see it, and the rules about its arguments that the published schema does not carry.
+
+use std::sync::Arc;
+
+use rmcp::model::{JsonObject, Tool};
+use serde_json::Value;
+
+use crate::tool::lint::{self, Effect, Finding, InputSchema};
+use crate::tool::{Caller, ToolError};
+
+pub const USER_ID: &str = "userId";
+
+pub struct Definition {
+    pub published: Tool,
+    /// The written schema names `userId`. It is the caller's, so it is not published.
+    pub takes_user_id: bool,
+    /// What was changed for the Hosts' sake.
+    pub repairs: Vec<Finding>,
+    /// Arguments' published names, with their written ones.
+    renamed: Vec<(String, String)>,
+    /// The written schema, if a repair may have loosened it.
+    strict: Option<InputSchema>,
+}
+
+impl Definition {
+    pub fn new(mut tool: Tool, effect: Effect) -> Result<Self, String> {
+        let written = tool.input_schema.clone();
+        let mut repairs = lint::repair(&mut tool, effect);
+        let strict = (!repairs.is_empty()).then(|| InputSchema::compile(&written)).transpose()?;
+
+        let schema = Arc::make_mut(&mut tool.input_schema);
+        let Some(Value::Object(mut properties)) = schema.remove("properties").or_else(|| Some(JsonObject::new().into())) else {
+            return Err("`properties` must be an object".into());
+        };
+        let takes_user_id = properties.remove(USER_ID).is_some();
+        let mut renamed = Vec::new();
+        for (written, property) in properties.clone().into_iter().filter(|(name, _)| !lint::is_argument_name(name)) {
+            properties.remove(&written);
+            let published = lint::argument_name(&written, |name| name == USER_ID || properties.contains_key(name));
+            let problem = format!("Claude refuses the argument name {written:?}, which becomes {published}");
+            repairs.push(Finding::failure(problem, "name it with A-Z a-z 0-9 _ - . and map it back in requestExpression"));
+            properties.insert(published.clone(), property);
+            renamed.push((published, written));
+        }
+        if let Some(Value::Array(required)) = schema.get_mut("required") {
+            required.retain(|name| name != USER_ID);
+            for (published, written) in &renamed {
+                required.iter_mut().filter(|name| *name == written).for_each(|name| *name = published.as_str().into());
+            }
+        }
+        // Even if empty: some model providers refuse an object schema without them.
+        schema.insert("properties".into(), properties.into());
+        Ok(Self { published: tool, takes_user_id, repairs, renamed, strict })
+    }
+
+    /// Whether the written schema has this argument.
+    pub fn declares(&self, name: &str) -> bool {
+        self.published.input_schema["properties"].get(name).is_some() || self.renamed.iter().any(|(_, written)| written == name)
+    }
+
+    /// The arguments with any claim to a `userId` removed, and the caller's own put in if the schema names it.
+    pub fn admit(&self, mut arguments: JsonObject, caller: &Caller) -> Result<JsonObject, ToolError> {
+        arguments.retain(|name, _| !reads_as_user_id(name) || self.declares(name));
+        for (published, written) in &self.renamed {
+            // Under its written name it has passed no check.
+            arguments.remove(written);
+            let value = arguments.remove(published);
+            arguments.extend(value.map(|value| (written.clone(), value)));
+        }
+        if let Some(user_id) = user_id(caller).filter(|_| self.takes_user_id) {
+            arguments.insert(USER_ID.into(), user_id.into());
+        }
+        match &self.strict {
+            Some(schema) => schema.check(arguments),
+            None => Ok(arguments),
+        }
+    }
+}
+
+pub fn user_id(caller: &Caller) -> Option<&str> {
+    caller.person.as_ref().map(|person| &*person.user_id)
+}
+
+/// Web frameworks take `UserID`, `user_id` or `userId[0]` for `userId`.
+fn reads_as_user_id(name: &str) -> bool {
+    let stem = name.split('[').next().unwrap_or(name);
+    stem.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).eq("userid".chars())
+}

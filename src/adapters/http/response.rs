@@ -1,0 +1,107 @@
+//! What an upstream's answer means to a model.
+
+use std::time::Duration;
+
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{Response, StatusCode};
+use serde_json::Value;
+
+use crate::adapters::guard::{RETRY_SOON, Trouble};
+use crate::adapters::json;
+use crate::clock::Clock;
+use crate::outbound::{self, BodyError};
+use crate::tool::{ErrorCode, ToolError};
+
+const MAX_COMPLAINT_BYTES: usize = 64 << 10;
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
+/// Where the usual error formats keep their words. The rest of such a body may be a stack trace.
+const COMPLAINT_FIELDS: [&str; 10] =
+    ["message", "msg", "title", "detail", "error", "error_description", "errors", "field", "loc", "reason"];
+
+/// A successful answer's body.
+pub struct Answer {
+    pub text: String,
+    pub declared_json: bool,
+}
+
+impl Answer {
+    /// Compact JSON. An empty body is null, and other text is a string if `text_allowed`.
+    pub fn into_json(self, text_allowed: bool) -> Result<String, Trouble> {
+        let text = self.text.trim_start_matches('\u{feff}');
+        match json::compact(text) {
+            Ok(json) => Ok(json),
+            Err(_) if text.trim().is_empty() => Ok("null".into()),
+            Err(_) if text_allowed && !self.declared_json => Ok(Value::from(text).to_string()),
+            Err(cause) => Err(Trouble::unusable("The service's answer is not the JSON that this tool expects.").because(cause)),
+        }
+    }
+}
+
+/// `excerpt` makes the upstream's own words safe to pass on.
+pub async fn read(
+    response: Response,
+    max_bytes: usize,
+    clock: &Clock,
+    excerpt: impl Fn(&str) -> String,
+) -> Result<Answer, Trouble> {
+    let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let (declared_json, declared_text) = (content_type.contains("json"), content_type.starts_with("text/plain"));
+    let status = response.status();
+    if !status.is_success() {
+        let wait = retry_after(&response, clock);
+        let body = outbound::read_capped(response, MAX_COMPLAINT_BYTES).await.unwrap_or_default();
+        let complaint = match serde_json::from_slice(&body) {
+            Ok(json) => words(&json).join("; "),
+            Err(_) if declared_text => String::from_utf8_lossy(&body).lines().next().unwrap_or_default().into(),
+            Err(_) => String::new(),
+        };
+        return Err(refusal(status, wait, &excerpt(&complaint)));
+    }
+    let body = outbound::read_capped(response, max_bytes).await.map_err(|error| match error {
+        BodyError::TooLarge(max_bytes) => Trouble::too_large(max_bytes),
+        broken => Trouble::outage("The service's answer was cut short. It may still have acted on the request.", broken.to_string()),
+    })?;
+    let text = String::from_utf8(body).map_err(|_| Trouble::unusable("The service's answer is not UTF-8 text."))?;
+    Ok(Answer { text, declared_json })
+}
+
+fn refusal(status: StatusCode, wait: Duration, complaint: &str) -> Trouble {
+    let code = status.as_u16();
+    let said = |ours: &str| match complaint {
+        "" => format!("{ours} (HTTP {code})."),
+        _ => format!("{ours} (HTTP {code}): {complaint}"),
+    };
+    let misconfigured = |message: &str, cause: &str| Trouble {
+        outage: Some(format!("HTTP {status}: {cause}")),
+        ..Trouble::unusable(format!("{message} Its operator needs to correct this tool."))
+    };
+    match code {
+        300..400 => misconfigured("The service has moved.", "redirects are not followed; correct api.http.url"),
+        // NOT_AUTHENTICATED would send the person to sign in again, which cannot help.
+        401 | 407 => misconfigured("The service refused Niju's credentials.", "check the adapter's credentials"),
+        403 => ToolError::new(ErrorCode::NotAccessible, said("The service does not allow this")).into(),
+        404 | 410 => ToolError::new(ErrorCode::NotAccessible, said("The service found nothing for these arguments")).into(),
+        408 | 425 | 429 => ToolError::upstream(format!("The service is busy (HTTP {code}). Try again later."), wait).into(),
+        400..500 => ToolError::invalid_argument(said("The service refused these arguments")).into(),
+        _ => Trouble {
+            outage: Some(format!("HTTP {status}")),
+            ..ToolError::upstream(format!("The service failed (HTTP {code}). Try again later."), wait).into()
+        },
+    }
+}
+
+fn words(json: &Value) -> Vec<&str> {
+    match json {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(words).collect(),
+        Value::Object(fields) => COMPLAINT_FIELDS.iter().filter_map(|name| fields.get(*name)).flat_map(words).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// RFC 9110, section 10.2.3: seconds, or a date.
+fn retry_after(response: &Response, clock: &Clock) -> Duration {
+    let text = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let until_date = || (chrono::DateTime::parse_from_rfc2822(text).ok()?.to_utc() - clock.now()).to_std().ok();
+    text.parse().ok().map(Duration::from_secs).or_else(until_date).unwrap_or(RETRY_SOON).min(MAX_RETRY_AFTER)
+}

@@ -1,1 +1,0 @@
-//! The rules that Hosts hold tool definitions to.
