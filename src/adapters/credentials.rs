@@ -104,7 +104,8 @@ fn hide_word(text: &str, word: &str) -> String {
     while let Some(piece) = pieces.next() {
         hidden.push_str(piece);
         if let Some(next) = pieces.peek() {
-            let joined = piece.ends_with(|c: char| c.is_ascii_alphanumeric()) || next.starts_with(|c: char| c.is_ascii_alphanumeric());
+            let joined = piece.ends_with(|c: char| c.is_ascii_alphanumeric())
+                || next.starts_with(|c: char| c.is_ascii_alphanumeric());
             hidden.push_str(if joined { word } else { HIDDEN });
         }
     }

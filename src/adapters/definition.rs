@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rmcp::model::{JsonObject, Tool};
 use serde_json::Value;
 
-use crate::tool::lint::{self, Effect, Finding, InputSchema};
-use crate::tool::{Caller, ToolError};
+use crate::tool::lint::{self, Effect, Finding};
+use crate::tool::{Caller, InputSchema, ToolError};
 
 pub const USER_ID: &str = "userId";
 
@@ -29,7 +29,9 @@ impl Definition {
         let strict = (!repairs.is_empty()).then(|| InputSchema::compile(&written)).transpose()?;
 
         let schema = Arc::make_mut(&mut tool.input_schema);
-        let Some(Value::Object(mut properties)) = schema.remove("properties").or_else(|| Some(JsonObject::new().into())) else {
+        let Some(Value::Object(mut properties)) =
+            schema.remove("properties").or_else(|| Some(JsonObject::new().into()))
+        else {
             return Err("`properties` must be an object".into());
         };
         let takes_user_id = properties.remove(USER_ID).is_some();
@@ -38,7 +40,8 @@ impl Definition {
             properties.remove(&written);
             let published = lint::argument_name(&written, |name| name == USER_ID || properties.contains_key(name));
             let problem = format!("Claude refuses the argument name {written:?}, which becomes {published}");
-            repairs.push(Finding::failure(problem, "name it with A-Z a-z 0-9 _ - . and map it back in requestExpression"));
+            repairs
+                .push(Finding::failure(problem, "name it with A-Z a-z 0-9 _ - . and map it back in requestExpression"));
             properties.insert(published.clone(), property);
             renamed.push((published, written));
         }
@@ -55,7 +58,8 @@ impl Definition {
 
     /// Whether the written schema has this argument.
     pub fn declares(&self, name: &str) -> bool {
-        self.published.input_schema["properties"].get(name).is_some() || self.renamed.iter().any(|(_, written)| written == name)
+        self.published.input_schema["properties"].get(name).is_some()
+            || self.renamed.iter().any(|(_, written)| written == name)
     }
 
     /// The arguments with any claim to a `userId` removed, and the caller's own put in if the schema names it.

@@ -42,7 +42,9 @@ pub fn check(group: &Group, set: &Set, names: &HashSet<String>) -> Result<(), Fa
         name.contains('*') || names.contains(name) || set.upstreams().any(|upstream| upstream.could_offer(name))
     };
     match group.tools.iter().find(|name| !possible(name)) {
-        Some(name) => Err(Fault::new(format!("tools.{name}"), "neither NIJU_ADAPTERS nor Niju has a tool of this name")),
+        Some(name) => {
+            Err(Fault::new(format!("tools.{name}"), "neither NIJU_ADAPTERS nor Niju has a tool of this name"))
+        }
         None => Ok(()),
     }
 }
@@ -87,7 +89,8 @@ pub fn arrange(set: &Set, own: &[Arc<Entry>]) -> Arrangement {
             chosen.extend(all(&|source, _| source == Source::Upstream(name)));
         }
         let mut seen = HashSet::new();
-        let entries: Vec<_> = chosen.into_iter().filter(|&index| seen.insert(index)).map(|index| served[index].1.clone()).collect();
+        let entries: Vec<_> =
+            chosen.into_iter().filter(|&index| seen.insert(index)).map(|index| served[index].1.clone()).collect();
         let tools = entries.iter().map(|entry| entry.name.to_string()).collect();
         arrangement.statuses.push(GroupStatus { name: group.name.clone(), tools, missing });
         arrangement.groups.push((group.name.clone(), entries));

@@ -106,7 +106,8 @@ impl Guard {
         let timed = async {
             timeout_at(deadline, call).await.unwrap_or_else(|_| {
                 let limit = humantime::format_duration(self.timeout);
-                let message = format!("The service did not answer within {limit}. It may still have acted on the request.");
+                let message =
+                    format!("The service did not answer within {limit}. It may still have acted on the request.");
                 Err(Trouble::outage(message, format!("no answer within {limit}")))
             })
         };

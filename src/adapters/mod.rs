@@ -30,6 +30,7 @@ pub use mapping::{Mapping, MappingError};
 pub use status::{AdapterStatus, Clash, GroupStatus, Health, RefusedReload, Status, UpstreamStatus};
 
 use crate::clock::Clock;
+use crate::config::Settings;
 use crate::core::Core;
 use crate::tool::Catalog;
 use set::Set;
@@ -84,7 +85,8 @@ impl Adapters {
             generation: tokio::sync::Mutex::default(),
         });
         reload::listen(&adapters).await?;
-        let set = adapters.load().await.map_err(|faults| anyhow::anyhow!("the adapters cannot be loaded:\n{faults}"))?;
+        let set =
+            adapters.load().await.map_err(|faults| anyhow::anyhow!("the adapters cannot be loaded:\n{faults}"))?;
         adapters.serve(set).await;
 
         let own = adapters.clone();
@@ -126,6 +128,18 @@ impl Adapters {
     fn serving(&self) -> MutexGuard<'_, Serving> {
         self.serving.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// The groups in `NIJU_GROUPS`, or None if it is unset. It needs none of the adapters' credentials.
+pub fn group_names(settings: &Settings) -> anyhow::Result<Option<Vec<String>>> {
+    let Some(file) = &settings.adapters.groups else { return Ok(None) };
+    let (mut names, mut report) = (Vec::new(), files::Report::default());
+    files::read(file, &mut report, |group: files::format::Group, _, _| {
+        names.push(group.name);
+        Ok(())
+    });
+    report.refuse_faults().map_err(anyhow::Error::msg)?;
+    Ok(Some(names))
 }
 
 /// Tells whether two of the operator's records are the same. It never leaves the process.

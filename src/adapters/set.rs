@@ -32,7 +32,12 @@ pub struct Adapter {
 impl Set {
     /// What is unchanged from `previous` is taken over, with its connections, tokens and limits. New upstreams are
     /// not started. An error has one line per fault.
-    pub fn load(settings: &AdapterSettings, own: &[Arc<Entry>], previous: &Self, context: &Arc<Context>) -> Result<Self, String> {
+    pub fn load(
+        settings: &AdapterSettings,
+        own: &[Arc<Entry>],
+        previous: &Self,
+        context: &Arc<Context>,
+    ) -> Result<Self, String> {
         let mut loader = Loader {
             set: Self::default(),
             names: own.iter().map(|entry| entry.name.to_string()).collect(),
@@ -50,7 +55,9 @@ impl Set {
         report.refuse_faults()?;
         let Loader { mut set, names, .. } = loader;
         if let Some(file) = &settings.groups {
-            files::read(file, &mut report, |group, _, _| groups::check(&group, &set, &names).map(|()| set.groups.push(group)));
+            files::read(file, &mut report, |group, _, _| {
+                groups::check(&group, &set, &names).map(|()| set.groups.push(group))
+            });
         } else if settings.adapters.is_some() {
             report.warnings.push("NIJU_GROUPS is not set, and an adapter is served only through a group".into());
         }
@@ -59,7 +66,12 @@ impl Set {
     }
 
     pub fn summary(&self) -> String {
-        format!("HTTP adapters: {}, MCP upstreams: {}, groups: {}", self.adapters.len(), self.upstreams.len(), self.groups.len())
+        format!(
+            "HTTP adapters: {}, MCP upstreams: {}, groups: {}",
+            self.adapters.len(),
+            self.upstreams.len(),
+            self.groups.len()
+        )
     }
 
     /// The adapters, upstreams and warnings.
@@ -97,17 +109,23 @@ impl Loader<'_> {
         let Record { mut api, tool, machine_safe } = record;
         api.machine_safe |= machine_safe;
         let mut secrets = Secrets::default();
-        let tokens = api.oauth.as_ref().map(|oauth| TokenSource::new(oauth, &mut secrets, place.folder())).transpose()?;
+        let tokens =
+            api.oauth.as_ref().map(|oauth| TokenSource::new(oauth, &mut secrets, place.folder())).transpose()?;
         let tokens = tokens.map(|source| self.shared(source));
         let identify = |secrets: &Secrets| fingerprint((json::compact(place.text), place.folder(), secrets.digest));
 
         if api.kind != Kind::Http {
             if tool.is_some() {
-                warnings.push(place.describe(&Fault::new("tool", "an MCP upstream's tools are discovered, so this is ignored")));
+                warnings.push(
+                    place.describe(&Fault::new("tool", "an MCP upstream's tools are discovered, so this is ignored")),
+                );
             }
             let upstream = Upstream::new(api, tokens, secrets, place.folder(), self.context)?;
             if self.set.upstream(&upstream.link.name).is_some() {
-                return Err(Fault::new("api.mcp.name", format!("there is already an upstream named {}", upstream.link.name)));
+                return Err(Fault::new(
+                    "api.mcp.name",
+                    format!("there is already an upstream named {}", upstream.link.name),
+                ));
             }
             let fingerprint = identify(&upstream.link.secrets);
             let running = self.previous.upstreams.iter().find(|(earlier, _)| *earlier == fingerprint).cloned();
@@ -121,7 +139,9 @@ impl Loader<'_> {
         }
         let tool = Arc::new(HttpTool::new(api, tool, tokens, secrets, place.folder(), self.context)?);
         if let Some(name) = tool.unfilled_placeholder() {
-            warnings.push(place.describe(&Fault::new("api.http.url", format!("inputSchema has no argument for {{{name}}}"))));
+            warnings.push(
+                place.describe(&Fault::new("api.http.url", format!("inputSchema has no argument for {{{name}}}"))),
+            );
         }
         let fingerprint = identify(&tool.secrets);
         self.set.adapters.push(match self.unchanged.get(&fingerprint) {

@@ -46,7 +46,9 @@ impl TokenSource {
         Ok(Self {
             url: upstream_url(&oauth.token_url).in_field("api.oauth.tokenUrl")?,
             client_id: secrets.resolve("id", &oauth.client_id, folder).in_field("api.oauth.clientId")?,
-            client_secret: secrets.resolve("secret", &oauth.client_secret, folder).in_field("api.oauth.clientSecret")?,
+            client_secret: secrets
+                .resolve("secret", &oauth.client_secret, folder)
+                .in_field("api.oauth.clientSecret")?,
             method: oauth.auth_method,
             form: given.chain([("grant_type", "client_credentials".into())]).collect(),
             current: Mutex::default(),
@@ -55,7 +57,13 @@ impl TokenSource {
 
     /// Equal for adapters that can share one token.
     pub fn fingerprint(&self) -> u64 {
-        fingerprint((&self.url, self.client_id.expose_secret(), self.client_secret.expose_secret(), self.method, &self.form))
+        fingerprint((
+            &self.url,
+            self.client_id.expose_secret(),
+            self.client_secret.expose_secret(),
+            self.method,
+            &self.form,
+        ))
     }
 
     /// Callers that arrive during a fetch wait for it rather than starting their own.
@@ -87,9 +95,13 @@ impl TokenSource {
         let status = response.status();
         let body = outbound::read_capped(response, MAX_ANSWER_BYTES).await.map_err(|error| error.to_string())?;
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let Some(value) = answer["access_token"].as_str().filter(|value| status.is_success() && !value.is_empty()) else {
+        let Some(value) = answer["access_token"].as_str().filter(|value| status.is_success() && !value.is_empty())
+        else {
             let is_code = |code: &&str| code.len() < 40 && code.bytes().all(|b| b.is_ascii_lowercase() || b == b'_');
-            return Err(format!("HTTP {status}, {}", answer["error"].as_str().filter(is_code).unwrap_or("no access_token")));
+            return Err(format!(
+                "HTTP {status}, {}",
+                answer["error"].as_str().filter(is_code).unwrap_or("no access_token")
+            ));
         };
         // Some servers send the number as a string.
         let seconds = answer["expires_in"].as_i64().or_else(|| answer["expires_in"].as_str()?.parse().ok());

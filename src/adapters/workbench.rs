@@ -65,7 +65,8 @@ pub struct ShownRequest {
 impl Workbench {
     /// Loads the files. `own` are Niju's own tools, which groups may list.
     pub fn open(settings: &AdapterSettings, own: Vec<rmcp::model::Tool>) -> anyhow::Result<Self> {
-        let own = own.into_iter().map(|tool| Entry::new(Arc::new(ServedElsewhere(tool)))).collect::<Result<Vec<_>, _>>()?;
+        let own =
+            own.into_iter().map(|tool| Entry::new(Arc::new(ServedElsewhere(tool)))).collect::<Result<Vec<_>, _>>()?;
         let context = Context::standalone();
         let set = Set::load(settings, &own, &Set::default(), &context).map_err(anyhow::Error::msg)?;
         Ok(Self { context, own, set, connected: false })
@@ -116,11 +117,13 @@ impl Workbench {
 
         let grouped: HashSet<_> = status.groups.iter().flat_map(|group| &group.tools).map(String::as_str).collect();
         for adapter in &self.set.adapters {
-            let repaired = adapter.tool.definition.repairs.iter().map(|repair| {
-                Finding::warning(format!("{}; Niju publishes it repaired", repair.problem), &repair.fix)
-            });
+            let repaired =
+                adapter.tool.definition.repairs.iter().map(|repair| {
+                    Finding::warning(format!("{}; Niju publishes it repaired", repair.problem), &repair.fix)
+                });
             let unserved = !status.groups.is_empty() && !grouped.contains(&*adapter.entry.name);
-            let unserved = unserved.then(|| Finding::warning("it is in no group, so it is not served", "list it in the groups file"));
+            let unserved = unserved
+                .then(|| Finding::warning("it is in no group, so it is not served", "list it in the groups file"));
             let all = lint::check(adapter.tool.definition(), None).into_iter().chain(repaired).chain(unserved);
             findings.extend(all.map(|finding| (format!("tool {}", adapter.entry.name), finding)));
         }
@@ -131,7 +134,13 @@ impl Workbench {
         findings
     }
 
-    pub async fn call(&self, name: &str, caller: &Caller, arguments: JsonObject, depth: Depth) -> anyhow::Result<Trial> {
+    pub async fn call(
+        &self,
+        name: &str,
+        caller: &Caller,
+        arguments: JsonObject,
+        depth: Depth,
+    ) -> anyhow::Result<Trial> {
         let mut trial = Trial::default();
         let outcome = if let Some(adapter) = self.set.adapters.iter().find(|adapter| &*adapter.entry.name == name) {
             match adapter.entry.input.check(arguments) {

@@ -64,7 +64,8 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
                 None if dry_run => Depth::RequestOnly,
                 None => Depth::Send,
             };
-            let caller = Caller { person: Some(Person { user_id: user.into(), data_version: 0 }), client_id: "cli".into() };
+            let caller =
+                Caller { person: Some(Person { user_id: user.into(), data_version: 0 }), client_id: "cli".into() };
             let workbench = open(None)?;
             let trial = workbench.call(&name, &caller, arguments, depth).await;
             workbench.close().await;
@@ -96,7 +97,11 @@ async fn check(mut workbench: Workbench, offline: bool, format: Format) -> anyho
         print(&serde_json::to_string_pretty(&all)?)?;
     } else {
         table(format, &status.adapters, &["name", "method", "url"])?;
-        table(format, &status.upstreams, if offline { &["name", "kind"] } else { &["name", "kind", "health", "tools"] })?;
+        table(
+            format,
+            &status.upstreams,
+            if offline { &["name", "kind"] } else { &["name", "kind", "health", "tools"] },
+        )?;
         table(format, &status.groups, &["name", "tools"])?;
         report.print(format)?;
     }
@@ -117,7 +122,13 @@ fn show(trial: &Trial, format: Format) -> anyhow::Result<()> {
             format!("> {} {}{headers}{body}", request.method, request.url)
         });
         let error = trial.error.as_ref().map(serde_json::to_string).transpose()?;
-        print(&request.chain(trial.result.as_ref().map(ToString::to_string)).chain(error).collect::<Vec<_>>().join("\n\n"))?;
+        print(
+            &request
+                .chain(trial.result.as_ref().map(ToString::to_string))
+                .chain(error)
+                .collect::<Vec<_>>()
+                .join("\n\n"),
+        )?;
     }
     match &trial.error {
         Some(error) => bail!("the call failed: {}", trial.cause.as_deref().unwrap_or(&error.message)),
@@ -126,7 +137,8 @@ fn show(trial: &Trial, format: Format) -> anyhow::Result<()> {
 }
 
 fn from_openapi(file: &Path, options: &openapi::Options) -> anyhow::Result<()> {
-    let conversion = openapi::convert(&read(file)?, options).with_context(|| format!("cannot convert {}", file.display()))?;
+    let conversion =
+        openapi::convert(&read(file)?, options).with_context(|| format!("cannot convert {}", file.display()))?;
     conversion.skipped.iter().for_each(|reason| eprintln!("skipped {reason}"));
     conversion.notes.iter().for_each(|note| eprintln!("note: {note}"));
     ensure!(!conversion.adapters.is_empty(), "{} has no operation that can be converted", file.display());

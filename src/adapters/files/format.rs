@@ -164,7 +164,9 @@ impl<'de> Deserialize<'de> for Timeout {
         let text = String::deserialize(deserializer).unwrap_or_default();
         let duration = humantime::parse_duration(&text.trim().to_lowercase()).ok();
         let usable = duration.filter(|duration| (Duration::from_millis(1)..=MAX_TIMEOUT).contains(duration));
-        usable.map(Self).ok_or_else(|| D::Error::custom(r#"write a time with its unit, such as "2s" or "500ms", up to "10m""#))
+        usable
+            .map(Self)
+            .ok_or_else(|| D::Error::custom(r#"write a time with its unit, such as "2s" or "500ms", up to "10m""#))
     }
 }
 

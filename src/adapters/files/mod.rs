@@ -85,7 +85,10 @@ impl Place<'_> {
             warnings.push(self.describe(&Fault::new(field, "this field is not known, and is ignored")));
         };
         serde_path_to_error::deserialize(serde_ignored::Deserializer::new(&mut json, &mut note)).map_err(|error| {
-            self.message(error.inner().line().saturating_sub(1), &Fault::new(error.path().to_string(), cause(error.inner())))
+            self.message(
+                error.inner().line().saturating_sub(1),
+                &Fault::new(error.path().to_string(), cause(error.inner())),
+            )
         })
     }
 }

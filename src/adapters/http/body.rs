@@ -74,7 +74,9 @@ impl Body {
 pub fn flatten(name: &str, value: &Value, pairs: &mut Vec<(String, String)>) -> Result<(), String> {
     // Each pair repeats its name, so without both limits a small argument could grow with the square of its size.
     if name.len() > MAX_NAME_BYTES || pairs.len() >= MAX_PAIRS {
-        return Err(format!("a query or form takes {MAX_PAIRS} values at most, with names of up to {MAX_NAME_BYTES} bytes"));
+        return Err(format!(
+            "a query or form takes {MAX_PAIRS} values at most, with names of up to {MAX_NAME_BYTES} bytes"
+        ));
     }
     match value {
         Value::Null => Ok(()),

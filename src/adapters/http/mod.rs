@@ -28,8 +28,8 @@ use super::mapping::{Mapping, MappingError};
 use super::token::TokenSource;
 use super::{AdapterStatus, Context};
 use crate::outbound;
-use crate::tool::lint::{Effect, InputSchema};
-use crate::tool::{Access, Caller, Tool, ToolError, ToolOutput};
+use crate::tool::lint::Effect;
+use crate::tool::{Access, Caller, InputSchema, Tool, ToolError, ToolOutput};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REQUEST_BYTES: usize = 4 << 20;
@@ -139,7 +139,9 @@ impl HttpTool {
             RequestMapping::Identity => with_variables(arguments),
             RequestMapping::Given(mapping) => {
                 let mapped = mapping.apply(with_variables(arguments).to_string(), MAX_REQUEST_BYTES).await;
-                let parsed = mapped.and_then(|json| serde_json::from_str(&json).map_err(|error| MappingError::Failed(error.to_string())));
+                let parsed = mapped.and_then(|json| {
+                    serde_json::from_str(&json).map_err(|error| MappingError::Failed(error.to_string()))
+                });
                 parsed.map_err(|error| {
                     let cause = self.secrets.excerpt(&error.to_string(), None, user_id);
                     ToolError::invalid_argument(format!("These arguments cannot be made into a request: {cause}"))
@@ -164,7 +166,10 @@ impl HttpTool {
         let client = self.context.clients.to(request.url()).await.map_err(Trouble::unreachable)?;
         let response = client.execute(request).await.map_err(|error| match error.is_connect() {
             true => Trouble::unreachable(outbound::describe(&error)),
-            false => Trouble::outage("The service hung up. It may still have acted on the request.", outbound::describe(&error)),
+            false => Trouble::outage(
+                "The service hung up. It may still have acted on the request.",
+                outbound::describe(&error),
+            ),
         })?;
         if let (StatusCode::UNAUTHORIZED, Some(tokens), Some(token)) = (response.status(), &self.tokens, &token) {
             tokens.forget(token).await;
@@ -184,7 +189,8 @@ impl HttpTool {
             json = mapping.apply(json, self.guard.max_response_bytes).await.map_err(|error| match error {
                 MappingError::TooLarge(max_bytes) => Trouble::too_large(max_bytes),
                 // Its words may quote what the mapping is there to leave out.
-                error => Trouble::unusable("The service's answer could not be made into this tool's result.").because(error.to_string()),
+                error => Trouble::unusable("The service's answer could not be made into this tool's result.")
+                    .because(error.to_string()),
             })?;
         }
         if !json.starts_with('{') {
@@ -240,8 +246,16 @@ fn written(spec: ToolSpec) -> rmcp::model::Tool {
     tool.output_schema = spec.output_schema.map(|mut schema| {
         if schema.get("type").is_some_and(|kind| kind.is_string() && kind != "object") {
             let shared = ["$schema", "$defs", "definitions"].map(|keyword| schema.remove_entry(keyword));
-            let wrapper = [("type", json!("object")), ("properties", json!({ "result": schema })), ("required", json!(["result"]))];
-            schema = wrapper.into_iter().map(|(keyword, value)| (keyword.into(), value)).chain(shared.into_iter().flatten()).collect();
+            let wrapper = [
+                ("type", json!("object")),
+                ("properties", json!({ "result": schema })),
+                ("required", json!(["result"])),
+            ];
+            schema = wrapper
+                .into_iter()
+                .map(|(keyword, value)| (keyword.into(), value))
+                .chain(shared.into_iter().flatten())
+                .collect();
         }
         Arc::new(schema)
     });
@@ -253,6 +267,8 @@ fn mapping(side: &str, expression: &Option<String>, jq: &Option<String>) -> Resu
         (None, None) => Ok(None),
         (Some(expression), None) => Mapping::from_expression(expression).in_field(&format!("api.{side}Expression")),
         (None, Some(jq)) => Mapping::from_jq(jq).map(Some).in_field(&format!("api.{side}Jq")),
-        (Some(_), Some(_)) => Err(Fault::new(format!("api.{side}Jq"), format!("give this or {side}Expression, not both"))),
+        (Some(_), Some(_)) => {
+            Err(Fault::new(format!("api.{side}Jq"), format!("give this or {side}Expression, not both")))
+        }
     }
 }

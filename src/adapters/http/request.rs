@@ -37,14 +37,18 @@ pub struct RequestPlan {
 enum Filler {
     Secret(SecretString),
     /// Left out when a placeholder has no value.
-    Template { template: Template, join: Option<String> },
+    Template {
+        template: Template,
+        join: Option<String>,
+    },
 }
 
 impl RequestPlan {
     pub fn new(http: &Http, secrets: &mut Secrets, folder: &Path) -> Result<Self, Fault> {
         let written = http.method.as_deref().unwrap_or("GET").trim();
         let method = METHODS.into_iter().find(|method| method.as_str().eq_ignore_ascii_case(written));
-        let method = method.ok_or("write GET, POST, PUT, PATCH, DELETE, HEAD or OPTIONS").in_field("api.http.method")?;
+        let method =
+            method.ok_or("write GET, POST, PUT, PATCH, DELETE, HEAD or OPTIONS").in_field("api.http.method")?;
         let url = UrlTemplate::parse(&http.url).in_field("api.http.url")?;
         secrets.add_internal(url.origin.host_str().unwrap_or_default());
 
@@ -116,7 +120,10 @@ impl RequestPlan {
             let Some(text) = filler.text(&values) else { continue };
             let value = HeaderValue::from_str(&text).ok().filter(|value| value.len() <= MAX_HEADER_BYTES);
             let mut value = value.ok_or_else(|| {
-                format!("`{}` must be one line of at most 8 KiB", filler.placeholders().collect::<Vec<_>>().join("`, `"))
+                format!(
+                    "`{}` must be one line of at most 8 KiB",
+                    filler.placeholders().collect::<Vec<_>>().join("`, `")
+                )
             })?;
             value.set_sensitive(matches!(filler, Filler::Secret(_)));
             request.headers_mut().insert(name, value);
@@ -171,7 +178,9 @@ impl Filler {
             Self::Secret(secret) => Some(secret.expose_secret().into()),
             Self::Template { template, join } => {
                 let given = |name: &str| values.get(name).filter(|value| !value.is_null()).ok_or(());
-                template.fill(|name| given(name).map(|value| as_text(value, join.as_deref().unwrap_or(",")).into())).ok()
+                template
+                    .fill(|name| given(name).map(|value| as_text(value, join.as_deref().unwrap_or(",")).into()))
+                    .ok()
             }
         }
     }

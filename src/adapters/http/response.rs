@@ -32,7 +32,9 @@ impl Answer {
             Ok(json) => Ok(json),
             Err(_) if text.trim().is_empty() => Ok("null".into()),
             Err(_) if text_allowed && !self.declared_json => Ok(Value::from(text).to_string()),
-            Err(cause) => Err(Trouble::unusable("The service's answer is not the JSON that this tool expects.").because(cause)),
+            Err(cause) => {
+                Err(Trouble::unusable("The service's answer is not the JSON that this tool expects.").because(cause))
+            }
         }
     }
 }
@@ -59,7 +61,10 @@ pub async fn read(
     }
     let body = outbound::read_capped(response, max_bytes).await.map_err(|error| match error {
         BodyError::TooLarge(max_bytes) => Trouble::too_large(max_bytes),
-        broken => Trouble::outage("The service's answer was cut short. It may still have acted on the request.", broken.to_string()),
+        broken => Trouble::outage(
+            "The service's answer was cut short. It may still have acted on the request.",
+            broken.to_string(),
+        ),
     })?;
     let text = String::from_utf8(body).map_err(|_| Trouble::unusable("The service's answer is not UTF-8 text."))?;
     Ok(Answer { text, declared_json })
@@ -80,8 +85,12 @@ fn refusal(status: StatusCode, wait: Duration, complaint: &str) -> Trouble {
         // NOT_AUTHENTICATED would send the person to sign in again, which cannot help.
         401 | 407 => misconfigured("The service refused Niju's credentials.", "check the adapter's credentials"),
         403 => ToolError::new(ErrorCode::NotAccessible, said("The service does not allow this")).into(),
-        404 | 410 => ToolError::new(ErrorCode::NotAccessible, said("The service found nothing for these arguments")).into(),
-        408 | 425 | 429 => ToolError::upstream(format!("The service is busy (HTTP {code}). Try again later."), wait).into(),
+        404 | 410 => {
+            ToolError::new(ErrorCode::NotAccessible, said("The service found nothing for these arguments")).into()
+        }
+        408 | 425 | 429 => {
+            ToolError::upstream(format!("The service is busy (HTTP {code}). Try again later."), wait).into()
+        }
         400..500 => ToolError::invalid_argument(said("The service refused these arguments")).into(),
         _ => Trouble {
             outage: Some(format!("HTTP {status}")),

@@ -69,7 +69,9 @@ impl Template {
 pub fn as_text<'a>(value: &'a Value, separator: &str) -> Cow<'a, str> {
     match value {
         Value::String(text) => text.into(),
-        Value::Array(items) => items.iter().map(|item| as_text(item, separator)).collect::<Vec<_>>().join(separator).into(),
+        Value::Array(items) => {
+            items.iter().map(|item| as_text(item, separator)).collect::<Vec<_>>().join(separator).into()
+        }
         other => other.to_string().into(),
     }
 }
@@ -92,7 +94,9 @@ impl UrlTemplate {
         let host_at = address.find("://").map_or(0, |at| at + 3);
         let (origin, path) = address.split_at(address[host_at..].find('/').map_or(address.len(), |at| host_at + at));
         if origin.contains(['{', '}']) {
-            return Err("a placeholder may stand only in the path or the query, so that no argument chooses the host".into());
+            return Err(
+                "a placeholder may stand only in the path or the query, so that no argument chooses the host".into()
+            );
         }
         if has_dot_segment(path) {
             return Err("its path must not hold a `.` or `..` segment".into());

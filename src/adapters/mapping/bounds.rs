@@ -18,13 +18,32 @@ const ASSIGNED: &str = "$!assigned";
 const MAX_NESTING: usize = 200;
 const ENDLESS: [&str; 8] = ["repeat", "recurse", "while", "until", "range", "combinations", "jn", "yn"];
 const OUTSIDE: [&str; 13] = [
-    "env", "input", "inputs", "input_filename", "halt", "halt_error", "debug", "debug_empty", "stderr",
-    "stderr_empty", "localtime", "strflocaltime", "$ENV",
+    "env",
+    "input",
+    "inputs",
+    "input_filename",
+    "halt",
+    "halt_error",
+    "debug",
+    "debug_empty",
+    "stderr",
+    "stderr_empty",
+    "localtime",
+    "strflocaltime",
+    "$ENV",
 ];
 /// Built-in functions whose output can be larger than their input.
 const EXPANDING: [&str; 10] = [
-    "tojson", "explode", "escape_sh", "escape_html", "encode_uri", "encode_base64", "matches", "split_matches",
-    "split_", "strftime",
+    "tojson",
+    "explode",
+    "escape_sh",
+    "escape_html",
+    "encode_uri",
+    "encode_base64",
+    "matches",
+    "split_matches",
+    "split_",
+    "strftime",
 ];
 /// Built-in functions that keep every result of their argument.
 const KEEPING: [&str; 4] = ["sort_by", "group_by", "min_by_or_empty", "max_by_or_empty"];
@@ -126,6 +145,8 @@ fn keys<'t, 's>(pattern: &'t mut Pattern<&'s str>) -> Vec<&'t mut Term<'s>> {
     match pattern {
         Pattern::Var(_) => Vec::new(),
         Pattern::Arr(items) => items.iter_mut().flat_map(keys).collect(),
-        Pattern::Obj(fields) => fields.iter_mut().flat_map(|(key, inner)| keys(inner).into_iter().chain([key])).collect(),
+        Pattern::Obj(fields) => {
+            fields.iter_mut().flat_map(|(key, inner)| keys(inner).into_iter().chain([key])).collect()
+        }
     }
 }

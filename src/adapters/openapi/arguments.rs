@@ -15,8 +15,9 @@ static PERSONAL: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = format!("(?i-u)^(x-)?(({people})[-_.]?(id|no|name|key|uuid)|uid|user|customer|login|sub)$");
     Regex::new(&pattern).expect("it is valid")
 });
-static AFTER_PEOPLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)/(?:(?:user|member|account|customer|profile)s?|people)/\{([^}]+)\}").expect("it is valid"));
+static AFTER_PEOPLE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)/(?:(?:user|member|account|customer|profile)s?|people)/\{([^}]+)\}").expect("it is valid")
+});
 
 #[derive(Default)]
 pub struct Arguments {
@@ -71,7 +72,8 @@ impl Arguments {
     pub fn schema(&self, definitions: JsonObject) -> JsonObject {
         let required = (!self.required.is_empty()).then(|| ("required", json!(self.required)));
         let definitions = (!definitions.is_empty()).then(|| ("$defs", definitions.into()));
-        let always = [("type", json!("object")), ("properties", json!(self.properties)), ("additionalProperties", json!(false))];
+        let always =
+            [("type", json!("object")), ("properties", json!(self.properties)), ("additionalProperties", json!(false))];
         always.into_iter().chain(required).chain(definitions).map(|(keyword, value)| (keyword.into(), value)).collect()
     }
 
@@ -95,7 +97,9 @@ fn remove_fields(schema: &mut Value, is_bound: &impl Fn(&str) -> bool, removed: 
                 !is_bound(name)
             }),
             ("required", Value::Array(names)) => names.retain(|name| !name.as_str().is_some_and(is_bound)),
-            ("allOf" | "anyOf", Value::Array(members)) => members.iter_mut().for_each(|member| remove_fields(member, is_bound, removed)),
+            ("allOf" | "anyOf", Value::Array(members)) => {
+                members.iter_mut().for_each(|member| remove_fields(member, is_bound, removed))
+            }
             _ => {}
         }
     }

@@ -24,7 +24,8 @@ impl Document {
         let root: Value = if text.trim_start().starts_with('{') {
             serde_json::from_str(text).context("it is not valid JSON")?
         } else {
-            let budget = serde_saphyr::budget! { max_nodes: MAX_YAML_NODES, max_events: 2 * MAX_YAML_NODES, max_depth: 100 };
+            let budget =
+                serde_saphyr::budget! { max_nodes: MAX_YAML_NODES, max_events: 2 * MAX_YAML_NODES, max_depth: 100 };
             // OpenAPI is YAML 1.2, in which `no` and `on` are strings.
             let options = serde_saphyr::options! { budget: budget, strict_booleans: true };
             serde_saphyr::from_str_with_options(text, options).context("it is not valid YAML")?
@@ -40,7 +41,9 @@ impl Document {
 
     pub fn operations(&self, skipped: &mut Vec<String>) -> Vec<Operation<'_>> {
         let mut operations = Vec::new();
-        for (path, item) in self.0["paths"].as_object().into_iter().flatten().filter(|(path, _)| !path.starts_with("x-")) {
+        for (path, item) in
+            self.0["paths"].as_object().into_iter().flatten().filter(|(path, _)| !path.starts_with("x-"))
+        {
             match self.resolve(item) {
                 Ok(shared) => operations.extend(METHODS.into_iter().filter_map(|method| {
                     Some(Operation { method: method.to_uppercase(), path, shared, own: shared.get(method)? })
@@ -49,7 +52,8 @@ impl Document {
             }
         }
         let webhooks = self.0["webhooks"].as_object().into_iter().flatten();
-        skipped.extend(webhooks.map(|(name, _)| format!("the webhook {name}: the API sends it, so it cannot be called")));
+        skipped
+            .extend(webhooks.map(|(name, _)| format!("the webhook {name}: the API sends it, so it cannot be called")));
         operations
     }
 
@@ -91,7 +95,9 @@ impl<'d> Operation<'d> {
     /// Its own parameters, and those of its path that it does not replace.
     pub fn parameters(&self, document: &'d Document) -> Result<Vec<&'d Value>, String> {
         let mut parameters = Vec::<&Value>::new();
-        for parameter in [self.shared, self.own].into_iter().filter_map(|level| level["parameters"].as_array()).flatten() {
+        for parameter in
+            [self.shared, self.own].into_iter().filter_map(|level| level["parameters"].as_array()).flatten()
+        {
             let parameter = document.resolve(parameter)?;
             parameters.retain(|earlier| (&earlier["name"], &earlier["in"]) != (&parameter["name"], &parameter["in"]));
             parameters.push(parameter);

@@ -76,7 +76,10 @@ pub fn convert(text: &str, options: &Options) -> anyhow::Result<Conversion> {
                 secured |= operation::add_credential(&mut draft.record, &document, operation, options);
                 conversion.notes.extend(draft.notes.iter().map(|note| format!("{name}: {note}")));
                 bound.extend(draft.bound);
-                draft.personal.into_iter().for_each(|parameter| personal.entry(parameter).or_default().push(name.clone()));
+                draft
+                    .personal
+                    .into_iter()
+                    .for_each(|parameter| personal.entry(parameter).or_default().push(name.clone()));
                 conversion.adapters.push(draft.record);
                 names.insert(name);
             }
@@ -90,10 +93,18 @@ pub fn convert(text: &str, options: &Options) -> anyhow::Result<Conversion> {
         bail!("--bind {name}={USER_ID} matches no parameter or body field of the converted operations");
     }
     if bound.contains(USER_ID) {
-        conversion.notes.push(format!("a parameter named {USER_ID} is always the caller's, so the model is not asked for it"));
+        conversion
+            .notes
+            .push(format!("a parameter named {USER_ID} is always the caller's, so the model is not asked for it"));
     }
     for (parameter, tools) in personal {
-        let users = if let [_, more @ ..] = &tools[..] && !more.is_empty() { format!("{} and {} more", tools[0], more.len()) } else { tools.concat() };
+        let users = if let [_, more @ ..] = &tools[..]
+            && !more.is_empty()
+        {
+            format!("{} and {} more", tools[0], more.len())
+        } else {
+            tools.concat()
+        };
         let advice = match parameter.contains('.') {
             true => "set it from .variables.userId in requestJq".into(),
             false => format!("pass --bind {parameter}={USER_ID}"),
@@ -109,7 +120,8 @@ pub fn convert(text: &str, options: &Options) -> anyhow::Result<Conversion> {
 fn choose<'a, 'd>(all: &'a [Operation<'d>], options: &Options) -> anyhow::Result<Vec<&'a Operation<'d>>> {
     let has_tag = |operation: &Operation, tag: &str| operation.tags().any(|own| own.eq_ignore_ascii_case(tag));
     let is_named = |operation: &Operation, name: &str| {
-        operation.id().is_some_and(|id| matches(name, id)) || matches(&name.to_lowercase(), &operation.route().to_lowercase())
+        operation.id().is_some_and(|id| matches(name, id))
+            || matches(&name.to_lowercase(), &operation.route().to_lowercase())
     };
     if let Some(tag) = options.tags.iter().find(|tag| !all.iter().any(|operation| has_tag(operation, tag))) {
         let known: std::collections::BTreeSet<_> = all.iter().flat_map(Operation::tags).collect();

@@ -11,9 +11,9 @@ use super::document::{Document, Operation};
 use super::schema::Converter;
 use crate::adapters::definition::USER_ID;
 use crate::adapters::http::body::{Encoding, JSON};
+use crate::adapters::http::effect;
 use crate::adapters::http::request::{FRAMING_HEADERS, METHODS};
 use crate::adapters::http::template::Template;
-use crate::adapters::http::effect;
 use crate::tool::lint::{self, MAX_DESCRIPTION_CHARS};
 
 /// OpenAPI says to ignore parameters for these headers.
@@ -39,12 +39,14 @@ struct Builder<'d> {
 
 /// An error is the reason for skipping the operation.
 pub fn draft(document: &Document, operation: &Operation, name: &str, options: &Options) -> Result<Draft, String> {
-    let method = METHODS.into_iter().find(|method| method.as_str() == operation.method).ok_or("this method is not sent")?;
+    let method =
+        METHODS.into_iter().find(|method| method.as_str() == operation.method).ok_or("this method is not sent")?;
     let base = options.base_url.clone().or_else(|| operation.server(document));
     let base = base.ok_or("the description gives no absolute server URL; pass --base-url")?;
     let api = json!({ "type": "HTTP", "rest-api": operation.path, "http": { "method": operation.method } });
     let converter = Converter::new(document);
-    let mut builder = Builder { document, operation, options, converter, arguments: Arguments::default(), api, notes: Vec::new() };
+    let mut builder =
+        Builder { document, operation, options, converter, arguments: Arguments::default(), api, notes: Vec::new() };
 
     let parameters = operation.parameters(document)?;
     builder.api["http"]["url"] = format!("{}{}", base.trim_end_matches('/'), builder.path(&parameters)?).into();
@@ -77,9 +79,14 @@ impl<'d> Builder<'d> {
             let placeholder = match declared {
                 _ if renamed.contains_key(name) => renamed[name].clone(),
                 Some(parameter) if parameter["style"].as_str().is_some_and(|style| style != "simple") => {
-                    return Err(format!("the path parameter {name} has the style {}, which is not sent", parameter["style"]));
+                    return Err(format!(
+                        "the path parameter {name} has the style {}, which is not sent",
+                        parameter["style"]
+                    ));
                 }
-                Some(parameter) => self.parameter_schema(parameter).map(|schema| self.placeholder(name, schema, true))?,
+                Some(parameter) => {
+                    self.parameter_schema(parameter).map(|schema| self.placeholder(name, schema, true))?
+                }
                 None => self.placeholder(name, json!({ "type": "string" }), true),
             };
             renamed.insert(name.into(), placeholder.clone());
@@ -106,7 +113,9 @@ impl<'d> Builder<'d> {
         let separator = match style {
             _ if parameter.get("content").is_some() => Some(","),
             "deepObject" => None,
-            _ if schema["type"] == "object" => return Err(format!("{name} is an object in the style {style}, which is not sent")),
+            _ if schema["type"] == "object" => {
+                return Err(format!("{name} is an object in the style {style}, which is not sent"));
+            }
             _ if exploded || place == "headers" || schema["type"] != "array" => None,
             "spaceDelimited" => Some(" "),
             "pipeDelimited" => Some("|"),
@@ -140,11 +149,15 @@ impl<'d> Builder<'d> {
     fn body(&mut self, method: &Method) -> Result<(), String> {
         let body = self.document.resolve(&self.operation.own["requestBody"])?;
         let Some(content) = body["content"].as_object().filter(|content| !content.is_empty()) else { return Ok(()) };
-        let offered = content.iter().map(|(kind, media)| (if kind.contains('*') { JSON } else { kind.as_str() }, media));
+        let offered =
+            content.iter().map(|(kind, media)| (if kind.contains('*') { JSON } else { kind.as_str() }, media));
         let sendable = offered.filter_map(|(kind, media)| Some((Encoding::of(kind)?, kind, media)));
         let best = sendable.min_by_key(|&(encoding, kind, _)| (encoding as u8, kind != JSON));
         let (encoding, kind, media) = best.ok_or_else(|| {
-            format!("its body is {}, and only JSON, forms and text are sent", Vec::from_iter(content.keys().cloned()).join(" or "))
+            format!(
+                "its body is {}, and only JSON, forms and text are sent",
+                Vec::from_iter(content.keys().cloned()).join(" or ")
+            )
         })?;
         let schema = match encoding {
             Encoding::Text => json!({ "type": "string", "description": format!("The request's body, as {kind}") }),
@@ -197,7 +210,8 @@ pub fn add_credential(record: &mut Value, document: &Document, operation: &Opera
             _ if field("scheme").eq_ignore_ascii_case("basic") => ("headers", "Authorization", "Basic ".into()),
             _ => ("headers", "Authorization", "Bearer ".into()),
         };
-        let reference = if prefix.is_empty() { json!({ "env": variable }) } else { json!({ "env": variable, "prefix": prefix }) };
+        let reference =
+            if prefix.is_empty() { json!({ "env": variable }) } else { json!({ "env": variable, "prefix": prefix }) };
         record["api"]["http"][place][name] = reference;
     }
     scheme.is_some()
@@ -206,7 +220,8 @@ pub fn add_credential(record: &mut Value, document: &Document, operation: &Opera
 fn description(operation: &Operation) -> String {
     let deprecated = (operation.own["deprecated"] == true).then_some("Deprecated.");
     let text = |field| [operation.own, operation.shared].into_iter().find_map(|level| level[field].as_str());
-    let mut parts: Vec<_> = [deprecated, text("summary"), text("description")].into_iter().flatten().map(str::trim).collect();
+    let mut parts: Vec<_> =
+        [deprecated, text("summary"), text("description")].into_iter().flatten().map(str::trim).collect();
     parts.retain(|part| !part.is_empty());
     parts.dedup();
     let whole = if parts.is_empty() { operation.route() } else { parts.join("\n\n") };

@@ -6,7 +6,8 @@ use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
 use super::document::Document;
-use crate::tool::lint::{InputSchema, identifier, numbered};
+use crate::tool::InputSchema;
+use crate::tool::lint::{identifier, numbered};
 
 /// References are written out in place, which models read best, until a tool has this many schemas.
 const INLINED_SCHEMAS: usize = 300;
@@ -59,7 +60,10 @@ impl<'d> Converter<'d> {
                     ("properties", writable.into())
                 }
                 ("required", Value::Array(names)) => {
-                    let names = names.iter().filter_map(Value::as_str).filter(|name| !self.is_read_only(&schema["properties"][name]));
+                    let names = names
+                        .iter()
+                        .filter_map(Value::as_str)
+                        .filter(|name| !self.is_read_only(&schema["properties"][name]));
                     ("required", names.collect::<std::collections::BTreeSet<_>>().into_iter().collect())
                 }
                 // Real descriptions have alternatives that overlap, and `oneOf` would refuse what the API takes.
@@ -67,10 +71,16 @@ impl<'d> Converter<'d> {
                 (keyword @ ("anyOf" | "allOf" | "prefixItems"), Value::Array(members)) if !members.is_empty() => {
                     (keyword, self.convert_all(members)?)
                 }
-                (keyword @ ("items" | "additionalProperties" | "not"), Value::Object(_)) => (keyword, self.convert(value)?),
+                (keyword @ ("items" | "additionalProperties" | "not"), Value::Object(_)) => {
+                    (keyword, self.convert(value)?)
+                }
                 // OpenAPI 3.0 has flags where JSON Schema has the bound itself.
-                ("minimum", Value::Number(_)) if schema["exclusiveMinimum"] == true => ("exclusiveMinimum", value.clone()),
-                ("maximum", Value::Number(_)) if schema["exclusiveMaximum"] == true => ("exclusiveMaximum", value.clone()),
+                ("minimum", Value::Number(_)) if schema["exclusiveMinimum"] == true => {
+                    ("exclusiveMinimum", value.clone())
+                }
+                ("maximum", Value::Number(_)) if schema["exclusiveMaximum"] == true => {
+                    ("exclusiveMaximum", value.clone())
+                }
                 ("additionalProperties", _) if keywords.contains_key("patternProperties") => continue,
                 (keyword, value) if is_plain(keyword, value) => (keyword, value.clone()),
                 _ => continue,
@@ -120,7 +130,9 @@ impl<'d> Converter<'d> {
 fn is_plain(keyword: &str, value: &Value) -> bool {
     let is_type = |name: &Value| name.as_str().is_some_and(|name| TYPES.contains(&name));
     match keyword {
-        "type" => value.as_array().map_or_else(|| is_type(value), |names| !names.is_empty() && names.iter().all(is_type)),
+        "type" => {
+            value.as_array().map_or_else(|| is_type(value), |names| !names.is_empty() && names.iter().all(is_type))
+        }
         "description" | "format" => value.as_str().is_some_and(|text| !text.is_empty()),
         "pattern" => InputSchema::compile(&JsonObject::from_iter([(keyword.into(), value.clone())])).is_ok(),
         "enum" => value.as_array().is_some_and(|options| !options.is_empty()),
@@ -151,7 +163,9 @@ fn nullable(mut schema: Value) -> Value {
     if let Some(kind) = schema["type"].as_str().filter(|kind| *kind != "null") {
         schema["type"] = json!([kind, "null"]);
     }
-    if let Some(Value::Array(options)) = schema.get_mut("enum").filter(|options| options.as_array().is_some_and(|all| !all.contains(&Value::Null))) {
+    if let Some(Value::Array(options)) =
+        schema.get_mut("enum").filter(|options| options.as_array().is_some_and(|all| !all.contains(&Value::Null)))
+    {
         options.push(Value::Null);
     }
     schema

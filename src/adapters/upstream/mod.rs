@@ -84,7 +84,9 @@ impl Upstream {
             }
         }
         let endpoint = match api.kind {
-            Kind::Stdio if tokens.is_some() => return Err(Fault::new("api.oauth", "a child process takes its credentials in mcp.env")),
+            Kind::Stdio if tokens.is_some() => {
+                return Err(Fault::new("api.oauth", "a child process takes its credentials in mcp.env"));
+            }
             Kind::Stdio => Endpoint::Stdio(program(&mcp, &mut secrets, folder)?),
             kind => remote(&mcp, kind == Kind::Sse, tokens, &mut secrets, folder)?,
         };
@@ -169,7 +171,13 @@ fn program(mcp: &Mcp, secrets: &mut Secrets, folder: &Path) -> Result<stdio::Pro
     })
 }
 
-fn remote(mcp: &Mcp, legacy: bool, tokens: Option<Arc<TokenSource>>, secrets: &mut Secrets, folder: &Path) -> Result<Endpoint, Fault> {
+fn remote(
+    mcp: &Mcp,
+    legacy: bool,
+    tokens: Option<Arc<TokenSource>>,
+    secrets: &mut Secrets,
+    folder: &Path,
+) -> Result<Endpoint, Fault> {
     let url = mcp.url.as_ref().ok_or("this type needs `url`").in_field("api.mcp")?;
     let url = secrets.resolve("url", url, folder).in_field("api.mcp.url")?;
     let url = upstream_url(url.expose_secret()).in_field("api.mcp.url")?;

@@ -78,7 +78,8 @@ impl Endpoint {
             Self::Remote { tokens: Some(tokens), .. } => Some(tokens.get(context).await?),
             _ => None,
         };
-        let attempt = |mode| self.handshake(context, token.as_ref(), Listener { tools_changed: tools_changed.clone() }, mode);
+        let attempt =
+            |mode| self.handshake(context, token.as_ref(), Listener { tools_changed: tools_changed.clone() }, mode);
         let connected = match attempt(ClientLifecycleMode::Initialize).await {
             Err(refused) if refused.answered => {
                 let modern = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
@@ -150,7 +151,8 @@ pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
 
 fn keep_open(running: Running, mut child: Option<Child>, token: Option<Token>, context: &Context) -> Session {
     let (closing, ended) = (context.stopping.child_token(), Arc::new(SetOnce::new()));
-    let session = Session { peer: running.peer().clone(), token, ended: ended.clone(), _open: closing.clone().drop_guard() };
+    let session =
+        Session { peer: running.peer().clone(), token, ended: ended.clone(), _open: closing.clone().drop_guard() };
     context.tasks.spawn(async move {
         let cancel = running.cancellation_token();
         let mut serving = std::pin::pin!(running.waiting());

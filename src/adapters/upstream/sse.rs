@@ -26,7 +26,8 @@ pub struct SseTransport {
 
 impl SseTransport {
     pub async fn open(client: Client, url: &Url, headers: HeaderMap) -> io::Result<Self> {
-        let response = send(client.get(url.clone()).headers(headers.clone()).header(ACCEPT, "text/event-stream")).await?;
+        let response =
+            send(client.get(url.clone()).headers(headers.clone()).header(ACCEPT, "text/event-stream")).await?;
         let mut events = events(response);
         let announced = loop {
             match events.try_next().await.map_err(io::Error::other)? {

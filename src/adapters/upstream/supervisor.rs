@@ -72,8 +72,10 @@ impl Supervisor {
             self.report(Ok(()));
             sleep(LIST_PAUSE).await;
 
-            let until_renewal = || Some((session.renew_at()? - self.link.context.clock.now()).to_std().unwrap_or_default());
-            let _ = timeout(LIST_PERIOD.min(until_renewal().unwrap_or(LIST_PERIOD)), self.link.look_again.notified()).await;
+            let until_renewal =
+                || Some((session.renew_at()? - self.link.context.clock.now()).to_std().unwrap_or_default());
+            let _ =
+                timeout(LIST_PERIOD.min(until_renewal().unwrap_or(LIST_PERIOD)), self.link.look_again.notified()).await;
             if until_renewal() == Some(Duration::ZERO) {
                 return Ok(());
             }

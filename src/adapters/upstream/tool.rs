@@ -42,22 +42,35 @@ impl RelayedTool {
         self.link.guard.run(&self.link.context.clock, self.exchange(&session, caller, call)).await
     }
 
-    async fn exchange(&self, session: &Session, caller: &Caller, call: CallToolRequestParams) -> Result<CallToolResult, Trouble> {
+    async fn exchange(
+        &self,
+        session: &Session,
+        caller: &Caller,
+        call: CallToolRequestParams,
+    ) -> Result<CallToolResult, Trouble> {
         let (link, token) = (&self.link, session.token.as_ref().map(|token| &token.value));
         let excerpt = |text: &str| link.secrets.excerpt(text, token, user_id(caller));
         let mut result = match session.peer.call_tool_once(call).await {
             Ok(CallToolResponse::Complete(result)) => result,
-            Ok(_) => return Err(Trouble::unusable("This tool needs further input or runs as a task, which Niju does not relay.")),
+            Ok(_) => {
+                return Err(Trouble::unusable(
+                    "This tool needs further input or runs as a task, which Niju does not relay.",
+                ));
+            }
             Err(ServiceError::McpError(error)) if error.code == ErrorCode::INVALID_PARAMS => {
                 return Err(ToolError::invalid_argument(excerpt(&error.message)).into());
             }
-            Err(ServiceError::ResponseTooLarge { .. }) => return Err(Trouble::too_large(link.guard.max_response_bytes)),
+            Err(ServiceError::ResponseTooLarge { .. }) => {
+                return Err(Trouble::too_large(link.guard.max_response_bytes));
+            }
             Err(error) => {
                 link.look_again.notify_one();
                 let cause = match error {
                     // Its message may quote the arguments.
                     ServiceError::McpError(error) => format!("JSON-RPC error {}", error.code.0),
-                    ServiceError::TransportSend(error) => excerpt(root_cause(&*error.error).split(": ").next().unwrap_or_default()),
+                    ServiceError::TransportSend(error) => {
+                        excerpt(root_cause(&*error.error).split(": ").next().unwrap_or_default())
+                    }
                     _ => "it closed the connection or broke the protocol".into(),
                 };
                 return Err(Trouble::outage("The service failed. It may still have acted on the request.", cause));
@@ -69,7 +82,9 @@ impl RelayedTool {
         }
         // It could hold a sign-in challenge, which a Host would take for Niju's.
         (result.meta, result.result_type) = (None, None);
-        let unusable = |error: serde_json::Error| Trouble::unusable("The service's answer cannot be passed on.").because(error.to_string());
+        let unusable = |error: serde_json::Error| {
+            Trouble::unusable("The service's answer cannot be passed on.").because(error.to_string())
+        };
         let json = serde_json::to_string(&result).map_err(unusable)?;
         if json.len() > link.guard.max_response_bytes {
             return Err(Trouble::too_large(link.guard.max_response_bytes));

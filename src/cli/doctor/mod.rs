@@ -43,7 +43,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
     let stored = check_database(&settings, &mut report).await;
     let groups = check_tools(&settings, &mut report).await;
-    let closed = groups.iter().filter(|group| stored.as_ref().is_some_and(|stored| !stored.opened_groups.contains(group)));
+    let closed =
+        groups.iter().filter(|group| stored.as_ref().is_some_and(|stored| !stored.opened_groups.contains(group)));
     report.extend(closed.map(|group| {
         let fix = format!("run `niju group allow {group}` with --user, --client or --everyone");
         (format!("group {group}"), Finding::warning("nobody is admitted to it", fix))
@@ -83,10 +84,15 @@ async fn check_database(settings: &Settings, report: &mut Report) -> Option<Stor
         let current_key = signing::list(&session).await?.into_iter().find(|key| key.retired_at.is_none());
         let opened_groups = admissions::list(&session).await?.into_iter().map(|admission| admission.group).collect();
         let stored = Stored { current_key: current_key.map(|key| key.kid), opened_groups };
-        Ok::<_, Failure>((format!("{} answers, and NIJU_SECRET opens its keys", session.database.label), (stored, clock)))
+        Ok::<_, Failure>((
+            format!("{} answers, and NIJU_SECRET opens its keys", session.database.label),
+            (stored, clock),
+        ))
     };
-    let fix = "run this with the server's own NIJU_DATABASE_URL, NIJU_DATA_DIR and NIJU_SECRET, and see that Postgres is up";
-    let (stored, clock) = report.note("database", read.await.map_err(|error| Finding::failure(error.to_string(), fix)))?;
+    let fix =
+        "run this with the server's own NIJU_DATABASE_URL, NIJU_DATA_DIR and NIJU_SECRET, and see that Postgres is up";
+    let (stored, clock) =
+        report.note("database", read.await.map_err(|error| Finding::failure(error.to_string(), fix)))?;
     report.note("database clock", clock);
     Some(stored)
 }
@@ -96,7 +102,9 @@ async fn check_tools(settings: &Settings, report: &mut Report) -> Vec<String> {
     let own = recommend::definitions();
     let mut findings = Vec::new();
     for tool in &own {
-        findings.extend(lint::check(tool, Some("Niju")).into_iter().map(|finding| (format!("tool {}", tool.name), finding)));
+        findings.extend(
+            lint::check(tool, Some("Niju")).into_iter().map(|finding| (format!("tool {}", tool.name), finding)),
+        );
     }
     let names: Vec<_> = own.iter().map(|tool| &*tool.name).collect();
     findings.extend(lint::check_list("Niju", &names).into_iter().map(|finding| ("tools".into(), finding)));
@@ -108,7 +116,8 @@ async fn check_tools(settings: &Settings, report: &mut Report) -> Vec<String> {
             findings.extend(workbench.findings());
             let status = workbench.status();
             workbench.close().await;
-            tools += status.adapters.len() + status.upstreams.iter().map(|upstream| upstream.tools.len()).sum::<usize>();
+            tools +=
+                status.adapters.len() + status.upstreams.iter().map(|upstream| upstream.tools.len()).sum::<usize>();
             groups.extend(status.groups.into_iter().map(|group| group.name));
         }
         Err(faults) => {

@@ -14,8 +14,7 @@ use crate::tool::lint::Finding;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_BODY_BYTES: usize = 1 << 20;
-pub const PASS_EVERYTHING: &str =
-    "have the proxy or CDN pass every path, /.well-known too, to Niju unchanged, with no sign-in, redirect or cache of its own";
+pub const PASS_EVERYTHING: &str = "have the proxy or CDN pass every path, /.well-known too, to Niju unchanged, with no sign-in, redirect or cache of its own";
 
 pub struct Probe {
     pub public_url: PublicUrl,
@@ -59,7 +58,9 @@ impl Probe {
     pub async fn send(&self, request: RequestBuilder) -> Result<Answer, Finding> {
         let response = request.send().await.map_err(|error| self.unreachable(&outbound::describe(&error)))?;
         let (status, headers) = (response.status(), response.headers().clone());
-        let body = outbound::read_capped(response, MAX_BODY_BYTES).await.map_err(|error| self.unreachable(&error.to_string()))?;
+        let body = outbound::read_capped(response, MAX_BODY_BYTES)
+            .await
+            .map_err(|error| self.unreachable(&error.to_string()))?;
         Ok(Answer { status, headers, json: serde_json::from_slice(&body).unwrap_or_default() })
     }
 
@@ -79,7 +80,11 @@ impl Probe {
             let problem = format!("{} answers {}", self.public_url, answer.summary());
             return Err(Finding::failure(problem, "start `niju serve`, and point the proxy at NIJU_LISTEN"));
         }
-        let how = if self.public_url.is_https() { "over TLS, with a trusted certificate" } else { "without TLS, on loopback" };
+        let how = if self.public_url.is_https() {
+            "over TLS, with a trusted certificate"
+        } else {
+            "without TLS, on loopback"
+        };
         let time = DateTime::parse_from_rfc2822(&answer.header("date")).ok().map(|time| time.to_utc());
         Ok((format!("{} answers {how}", self.public_url), time))
     }
@@ -89,7 +94,9 @@ impl Probe {
         let problem = format!("/readyz answers {}", answer.summary());
         match answer.status {
             StatusCode::OK => Ok(("the server reaches its database".into(), ())),
-            status if status.is_server_error() => Err(Finding::failure(problem, "see the server's log for why it cannot reach Postgres")),
+            status if status.is_server_error() => {
+                Err(Finding::failure(problem, "see the server's log for why it cannot reach Postgres"))
+            }
             // An operator may keep the probes from the public on purpose.
             _ => Err(Finding::warning(problem, "let /readyz through the proxy to have it checked")),
         }

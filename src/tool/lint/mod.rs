@@ -12,7 +12,7 @@ use serde::Serialize;
 use names::PORTABLE_NAME_CHARS;
 pub use names::{argument_name, identifier, is_argument_name, is_name_char, numbered};
 
-pub use super::schema::InputSchema;
+use super::InputSchema;
 
 pub const MAX_DESCRIPTION_CHARS: usize = 1024;
 const MAX_NAME_CHARS: usize = 128;
@@ -145,7 +145,9 @@ pub fn repair(tool: &mut Tool, effect: Effect) -> Vec<Finding> {
 fn repair_schemas(tool: &mut Tool) -> Vec<Finding> {
     let mut findings = Vec::new();
     shape::flatten_root(Arc::make_mut(&mut tool.input_schema), &mut findings);
-    for (field, schema) in [("inputSchema", Some(&mut tool.input_schema)), ("outputSchema", tool.output_schema.as_mut())] {
+    for (field, schema) in
+        [("inputSchema", Some(&mut tool.input_schema)), ("outputSchema", tool.output_schema.as_mut())]
+    {
         if let Some(schema) = schema.map(Arc::make_mut) {
             shape::require_object_root(schema, field, &mut findings);
             shape::repair_within(schema, field, &mut findings);

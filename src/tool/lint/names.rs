@@ -28,4 +28,3 @@ pub fn numbered(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let mut candidates = suffixes.map(|suffix| format!("{name:.*}{suffix}", PORTABLE_NAME_CHARS - suffix.len()));
     candidates.find(|candidate| !is_taken(candidate)).unwrap_or_default()
 }
-

@@ -71,13 +71,16 @@ fn branches(root: &Value) -> Vec<(&Value, bool)> {
 
 /// Turns boolean schemas into objects and gives arrays their `items`, at any depth.
 pub fn repair_within(schema: &mut JsonObject, place: &str, findings: &mut Vec<Finding>) {
+    // It asks Hosts to repeat an argument in a header, which our transport would then have to compare.
+    schema.remove("x-mcp-header");
     let is_array = match schema.get("type") {
         Some(Value::Array(types)) => types.iter().any(|kind| kind == "array"),
         kind => kind.is_some_and(|kind| kind == "array"),
     };
     if is_array && !schema.contains_key("items") {
         schema.insert("items".into(), json!({}));
-        findings.push(Finding::failure(format!("{place} is an array without items, which VS Code refuses"), "add items"));
+        findings
+            .push(Finding::failure(format!("{place} is an array without items, which VS Code refuses"), "add items"));
     }
     for (keyword, value) in schema {
         let keyword = keyword.as_str();
