@@ -64,3 +64,51 @@ pub fn favour_weather(order: &mut [usize], items: &[Facts], signals: &Signals, w
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::weather::{Condition, Precipitation};
+
+    const RAIN: Signals = Signals { temperature_c: 15.0, precipitation_type: Precipitation::Rain, severe_alert: None };
+
+    fn facts((score, for_rain): (Option<f64>, bool)) -> Facts {
+        Facts { score, weather: [if for_rain { Condition::Rain } else { Condition::Hot }].into(), ..Facts::default() }
+    }
+
+    fn in_rain(items: &[(Option<f64>, bool)], weight: f64) -> Vec<usize> {
+        let mut order: Vec<_> = (0..items.len()).collect();
+        favour_weather(&mut order, &items.iter().copied().map(facts).collect::<Vec<_>>(), &RAIN, weight);
+        order
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(500))]
+
+        #[test]
+        fn no_item_passes_one_whose_score_is_higher_by_more_than_the_weight(
+            items in prop::collection::vec((prop::option::weighted(0.9, 0.7..0.9), any::<bool>()), 0..=20),
+            weight in 0.0..0.1,
+        ) {
+            let order = in_rain(&items, weight);
+            for (at, &item) in order.iter().enumerate() {
+                for &passed in order[at..].iter().filter(|&&other| other < item) {
+                    prop_assert!(items[item].1 && !items[passed].1);
+                    prop_assert!(items[passed].0.unwrap() - items[item].0.unwrap() <= weight);
+                }
+            }
+        }
+
+        #[test]
+        fn a_list_in_score_order_ends_in_the_order_of_score_plus_bonus(
+            mut items in prop::collection::vec((0.7..0.9_f64, any::<bool>()), 0..=20),
+        ) {
+            items.sort_by(|a, b| b.0.total_cmp(&a.0));
+            let order = in_rain(&items.iter().map(|&(score, suits)| (Some(score), suits)).collect::<Vec<_>>(), 0.02);
+            let totals = order.iter().map(|&at| items[at].0 + if items[at].1 { 0.02 } else { 0.0 });
+            prop_assert!(totals.rev().is_sorted());
+        }
+    }
+}

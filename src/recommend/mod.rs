@@ -1,5 +1,6 @@
 //! The Niju tools, the Backends that they read, and the API and import that fill the built-in one.
 
+mod api;
 mod backend;
 mod fields;
 mod filters;
@@ -22,6 +23,7 @@ pub use backend::builtin::records::turn_all_sharing_off;
 pub use tools::definitions;
 
 use self::backend::builtin::{Builtin, recipient_id, records};
+use self::backend::http::Http;
 use self::backend::{Backend, BackendError};
 use self::filters::Filters;
 use self::list::Mode;
@@ -31,17 +33,27 @@ use crate::audit::Actor;
 use crate::core::Core;
 use crate::failure::Failure;
 use crate::tool::Tool;
+use crate::weather::{Reading, Weather};
 
 pub struct Recommender {
     core: Arc<Core>,
     backend: Box<dyn Backend>,
     opaque: Opaque,
+    weather: Option<Arc<Weather>>,
 }
 
 impl Recommender {
     pub fn start(core: &Arc<Core>) -> anyhow::Result<Arc<Self>> {
-        let backend = Box::new(Builtin::start(core));
-        Ok(Arc::new(Self { core: core.clone(), backend, opaque: Opaque::new(&core.keys) }))
+        let backend: Box<dyn Backend> = match &core.settings.backend.backend_url {
+            Some(url) => Box::new(Http::new(url, &core.settings.backend)?),
+            None => Box::new(Builtin::start(core)),
+        };
+        Ok(Arc::new(Self {
+            core: core.clone(),
+            backend,
+            opaque: Opaque::new(&core.keys),
+            weather: Weather::start(core),
+        }))
     }
 
     pub fn tools(self: &Arc<Self>) -> Vec<Arc<dyn Tool>> {
@@ -50,7 +62,7 @@ impl Recommender {
 
     /// `/internal/v1`, for the private listener.
     pub fn private_routes(self: &Arc<Self>) -> Router {
-        Router::new()
+        api::router(self)
     }
 
     /// Whether friends may see this person's gift list. None with an outside Backend, which holds that switch.
@@ -91,6 +103,10 @@ impl Recommender {
             Err(BackendError::Database(failure)) => Err(failure),
             Err(BackendError::Upstream { .. }) => Err(anyhow!("the Backend did not answer").into()),
         }
+    }
+
+    fn weather_in(&self, region: &str) -> Option<Reading> {
+        self.weather.as_ref()?.read(region)
     }
 
     fn is_gateway(&self) -> bool {

@@ -45,11 +45,14 @@ impl<'a> Pager<'a> {
         Self { niju, caller, friend, listing, filters, echo: members(filters) }
     }
 
-    /// The page that the filters ask for, and how many items it has. `weather` is asked only for a first page.
-    pub fn page(&self, weather: impl FnOnce() -> Option<Reading>) -> Result<(String, usize), ToolError> {
+    /// The page that the filters ask for, and how many items it has.
+    pub fn page(&self) -> Result<(String, usize), ToolError> {
         let place = match self.filters.cursor.as_deref().filter(|cursor| !cursor.is_empty()) {
             Some(cursor) => self.resume(cursor)?,
-            None => Place { served: ItemSet::default(), weather: weather() },
+            None => Place {
+                served: ItemSet::default(),
+                weather: self.filters.region.as_ref().and_then(|region| self.niju.weather_in(region)),
+            },
         };
         let left = self.left(&place);
         let mut count = left.len().min(self.filters.limit.map_or(DEFAULT_LIMIT, |limit| limit as usize));

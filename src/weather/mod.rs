@@ -1,5 +1,77 @@
-//! Weather as optional context.
+//! Weather as optional context. A caller reads memory and nothing else; refreshes happen behind it.
 
+mod kma;
+mod provider;
+mod refresh;
+mod regions;
 mod snapshot;
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use chrono::{DateTime, TimeDelta, Utc};
+
 pub use snapshot::{Condition, Kind, Precipitation, Reading, Signals, Snapshot};
+
+use self::kma::Kma;
+use self::refresh::{Refresher, Shared};
+use self::regions::REGIONS;
+use crate::core::Core;
+use crate::db::PATIENCE;
+
+/// How often a region that is not fresh is looked up in Postgres, where another replica may have put it.
+const LOOK_AGAIN_AFTER: TimeDelta = TimeDelta::seconds(1);
+
+pub struct Weather {
+    core: Arc<Core>,
+    refresher: Refresher,
+    slots: [Mutex<Slot>; REGIONS.len()],
+}
+
+#[derive(Default)]
+struct Slot {
+    known: Shared,
+    syncing: bool,
+    quiet_until: DateTime<Utc>,
+}
+
+impl Weather {
+    /// None unless `NIJU_WEATHER_KEY` is set.
+    pub fn start(core: &Arc<Core>) -> Option<Arc<Self>> {
+        let settings = &core.settings.weather;
+        let provider = Box::new(Kma::new(settings.weather_url.clone(), settings.weather_key.clone()?));
+        Some(Arc::new(Self {
+            core: core.clone(),
+            refresher: Refresher::new(core, provider),
+            slots: Default::default(),
+        }))
+    }
+
+    /// What is known of the region now. Unless that is fresh, a refresh starts in the background.
+    pub fn read(self: &Arc<Self>, region_name: &str) -> Option<Reading> {
+        let (position, now) = (regions::find(region_name)?, self.core.now());
+        let mut slot = self.slot(position);
+        let stale = slot.known.fresh_until.is_none_or(|until| until <= now);
+        if stale && !slot.syncing && slot.quiet_until <= now {
+            slot.syncing = true;
+            self.core.spawn(self.clone().sync(position));
+        }
+        let snapshot = slot.known.snapshot.as_deref().filter(|snapshot| now < snapshot.valid_until)?;
+        Some(Reading { snapshot: snapshot.clone(), stale })
+    }
+
+    async fn sync(self: Arc<Self>, position: usize) {
+        let synced =
+            tokio::time::timeout(refresh::TIMEOUT + 4 * PATIENCE, self.refresher.sync(&REGIONS[position])).await;
+        let mut slot = self.slot(position);
+        match synced {
+            Ok(Ok(shared)) => slot.known = shared,
+            Ok(Err(error)) => tracing::warn!("weather could not be refreshed: the database failed: {error}"),
+            Err(_) => tracing::warn!("weather could not be refreshed: the database did not answer in time"),
+        }
+        (slot.syncing, slot.quiet_until) = (false, self.core.now() + LOOK_AGAIN_AFTER);
+    }
+
+    fn slot(&self, position: usize) -> MutexGuard<'_, Slot> {
+        self.slots[position].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

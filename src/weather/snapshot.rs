@@ -1,8 +1,10 @@
 //! What is known of a region's weather, and the words for it.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+use super::regions::{self, REGIONS};
 
 const COLD_AT_MOST_C: f64 = 5.0;
 const HOT_FROM_C: f64 = 28.0;
@@ -72,5 +74,27 @@ impl Signals {
             Condition::Cold => self.temperature_c <= COLD_AT_MOST_C,
             Condition::Hot => self.temperature_c >= HOT_FROM_C,
         }
+    }
+}
+
+impl Snapshot {
+    /// Text for a chat model's prompt. Every value in it is ours, so nothing of a caller's can reach that prompt.
+    pub fn prompt_block(&self) -> String {
+        let region = regions::find(&self.region_key).map_or("", |position| REGIONS[position].name());
+        let valid_until = self.valid_until.to_rfc3339_opts(SecondsFormat::Secs, true);
+        let precipitation = format!("{:?}", self.signals.precipitation_type).to_lowercase();
+        let band = match self.signals.temperature_c {
+            ..=COLD_AT_MOST_C => "cold",
+            ..15.0 => "cool",
+            ..22.0 => "mild",
+            ..HOT_FROM_C => "warm",
+            _ => "hot",
+        };
+        format!(
+            "[OPTIONAL_CONTEXT]\ntype=weather\nregion={region}\nvalidUntil={valid_until}\n\
+             precipitation={precipitation}\ntemperatureBand={band}\n\
+             instruction=This is passing context and no evidence of anyone's taste. Use it only where it helps the \
+             present request, and do not remember it as a preference."
+        )
     }
 }

@@ -1,6 +1,8 @@
 //! Where lists come from. A Backend decides access and applies exclusions; filters and paging are above it.
 
 pub mod builtin;
+pub mod contract;
+pub mod http;
 
 use std::sync::Arc;
 use std::time::Duration;

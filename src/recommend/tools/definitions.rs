@@ -4,7 +4,7 @@ use rmcp::model::{Tool, ToolAnnotations, object};
 use serde_json::{Value, json};
 
 use super::results::{self, closed_object};
-use super::{DEFAULT_RECIPIENTS, Kind};
+use super::{DEFAULT_RECIPIENTS, Kind, cards};
 use crate::recommend::backend::MAX_RECIPIENTS;
 
 pub const OCCASIONS: [&str; 5] = ["birthday", "anniversary", "thanks", "casual", "other"];
@@ -88,10 +88,11 @@ pub fn of(kind: Kind) -> Tool {
         .destructive(false)
         .idempotent(true)
         .open_world(false);
-    Tool::new(name, description, object(input))
+    let tool = Tool::new(name, description, object(input))
         .with_title(title)
         .with_raw_output_schema(object(output).into())
-        .with_annotations(annotations)
+        .with_annotations(annotations);
+    if kind.has_cards() { tool.with_meta(cards::pointer()) } else { tool }
 }
 
 fn with_filters(required: &[&str], name: &str, schema: Value) -> Value {

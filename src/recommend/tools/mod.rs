@@ -1,5 +1,6 @@
 //! The five tools: from arguments to a Backend call, and from its answer to a result.
 
+mod cards;
 mod definitions;
 mod results;
 
@@ -17,7 +18,7 @@ use super::list::Mode;
 use super::page::Pager;
 use super::{Recommender, fields};
 use crate::scope;
-use crate::tool::{Access, Caller, ErrorCode, Person, Tool, ToolError, ToolOutput};
+use crate::tool::{Access, Caller, ErrorCode, Person, Tool, ToolError, ToolOutput, View};
 
 const DEFAULT_RECIPIENTS: u32 = 10;
 
@@ -33,9 +34,16 @@ enum Kind {
 const KINDS: [Kind; 5] =
     [Kind::MyRecommendations, Kind::FriendGifts, Kind::Recipients, Kind::Preferences, Kind::Feedback];
 
+impl Kind {
+    fn has_cards(self) -> bool {
+        matches!(self, Self::MyRecommendations | Self::FriendGifts)
+    }
+}
+
 struct NijuTool {
     kind: Kind,
     definition: rmcp::model::Tool,
+    view: Option<View>,
     recommender: Arc<Recommender>,
 }
 
@@ -45,7 +53,9 @@ pub fn definitions() -> Vec<rmcp::model::Tool> {
 }
 
 pub fn all(recommender: &Arc<Recommender>) -> Vec<Arc<dyn Tool>> {
-    let tool = |kind| NijuTool { kind, definition: definitions::of(kind), recommender: recommender.clone() };
+    let view = |kind: Kind| kind.has_cards().then(|| cards::view(&recommender.core.settings.backend.allowed_url_hosts));
+    let tool =
+        |kind| NijuTool { kind, definition: definitions::of(kind), view: view(kind), recommender: recommender.clone() };
     KINDS.map(|kind| Arc::new(tool(kind)) as Arc<dyn Tool>).into()
 }
 
@@ -62,6 +72,10 @@ impl Tool for NijuTool {
             Kind::Preferences => scope::READ_PROFILE,
             Kind::Feedback => scope::WRITE_FEEDBACK,
         })
+    }
+
+    fn view(&self) -> Option<&View> {
+        self.view.as_ref()
     }
 
     async fn call(&self, caller: &Caller, arguments: JsonObject) -> Result<ToolOutput, ToolError> {
@@ -97,7 +111,7 @@ async fn recommendations(
     if !listing.list.is_active(niju.core.now()) {
         return Err(Refusal::NoList.into());
     }
-    Pager::new(niju, caller, friend, &listing, &filters).page(|| None)
+    Pager::new(niju, caller, friend, &listing, &filters).page()
 }
 
 #[derive(Deserialize)]

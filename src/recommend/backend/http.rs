@@ -1,0 +1,182 @@
+//! An outside Backend, over the Backend API. Nothing is cached, since access can end at any time, or retried.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use async_trait::async_trait;
+use recloser::AsyncRecloser;
+use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::{Certificate, Identity, Method, RequestBuilder, StatusCode};
+use secrecy::ExposeSecret;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use super::contract::{ListAnswer, RefusalAnswer};
+use super::{
+    Backend, BackendError, Feedback, Identified, Listing, Receipt, RecipientSearch, Recipients, Refusal, Which,
+};
+use crate::config::backend::BackendSettings;
+use crate::recommend::fields::{self, Fault};
+use crate::recommend::list::Profile;
+use crate::recommend::size;
+use crate::{outbound, text_file};
+
+const DEADLINE: Duration = Duration::from_millis(500);
+const MAX_ANSWER_BYTES: usize = 512 << 10;
+const MAX_CURSOR_BYTES: usize = 160;
+const BREAKER_PAUSE: Duration = Duration::from_secs(1);
+
+pub struct Http {
+    base: Url,
+    client: reqwest::Client,
+    breaker: AsyncRecloser,
+}
+
+enum Problem {
+    Refused(Refusal),
+    /// The Backend as a whole is in trouble. Only this opens the breaker, so one person's bad list cannot.
+    Down(String),
+    Unusable(String),
+}
+
+impl Http {
+    pub fn new(base: &Url, settings: &BackendSettings) -> anyhow::Result<Self> {
+        let BackendSettings { backend_token, backend_identity_file, backend_ca_file, .. } = settings;
+        let is_https = base.scheme() == "https";
+        ensure!(
+            backend_token.is_some() || backend_identity_file.is_some(),
+            "NIJU_BACKEND_URL needs NIJU_BACKEND_TOKEN, or NIJU_BACKEND_IDENTITY_FILE for mutual TLS"
+        );
+        ensure!(
+            is_https || backend_identity_file.is_none() && backend_ca_file.is_none(),
+            "NIJU_BACKEND_IDENTITY_FILE and NIJU_BACKEND_CA_FILE need an https NIJU_BACKEND_URL"
+        );
+
+        let mut headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
+        if let Some(token) = backend_token {
+            let value = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()));
+            let mut value = value.context("NIJU_BACKEND_TOKEN has characters that a header cannot carry")?;
+            value.set_sensitive(true);
+            headers.insert(AUTHORIZATION, value);
+        }
+        let mut client = outbound::builder().default_headers(headers).timeout(DEADLINE).retry(reqwest::retry::never());
+        if let Some(path) = backend_identity_file {
+            let identity = Identity::from_pem(text_file::read(path)?.as_bytes());
+            client = client
+                .identity(identity.context("NIJU_BACKEND_IDENTITY_FILE needs a certificate and its key, as PEM")?);
+        }
+        if let Some(path) = backend_ca_file {
+            let authorities = Certificate::from_pem_bundle(text_file::read(path)?.as_bytes()).ok();
+            let authorities = authorities.filter(|found| !found.is_empty());
+            client = client.tls_certs_only(authorities.context("NIJU_BACKEND_CA_FILE holds no PEM certificate")?);
+        } else if !is_https {
+            // Saves reading the system's certificates at start.
+            client = client.tls_certs_only([]);
+        }
+        let client = client.build().context("cannot make a client for the Backend; check its TLS files")?;
+        Ok(Self { base: base.clone(), client, breaker: outbound::breaker(BREAKER_PAUSE) })
+    }
+
+    fn request(&self, method: Method, path: &[&str]) -> Result<RequestBuilder, BackendError> {
+        // A URL cannot carry these as a segment, so no Backend can have such a person.
+        if path.iter().any(|segment| matches!(*segment, "." | "..")) {
+            return Err(Refusal::NoList.into());
+        }
+        let mut url = self.base.clone();
+        let prefix =
+            if url.path().trim_end_matches('/').ends_with("/internal/v1") { &[][..] } else { &["internal", "v1"] };
+        url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(prefix).extend(path);
+        Ok(self.client.request(method, url))
+    }
+
+    /// Sends the request, and gives the answer to `accept`, which checks what its type cannot.
+    async fn exchange<Answer: DeserializeOwned, T>(
+        &self,
+        request: RequestBuilder,
+        accept: impl FnOnce(Answer) -> Result<T, Fault>,
+    ) -> Result<T, BackendError> {
+        let started = Instant::now();
+        let answer = async {
+            let broken = |fault| Problem::Unusable(format!("its answer breaks the contract: {fault}"));
+            fields::parse(&fetch(request).await?, drop).and_then(accept).map_err(broken)
+        };
+        let result = self.breaker.call_with(|problem: &Problem| matches!(problem, Problem::Down(_)), answer).await;
+        let failed = BackendError::Upstream { retry_after: BREAKER_PAUSE };
+        let (outcome, result) = match result {
+            Ok(value) => ("ok", Ok(value)),
+            Err(recloser::Error::Inner(Problem::Refused(refusal))) => ("ok", Err(refusal.into())),
+            Err(recloser::Error::Inner(Problem::Down(cause) | Problem::Unusable(cause))) => {
+                tracing::warn!("the Backend failed: {cause}");
+                ("failed", Err(failed))
+            }
+            Err(recloser::Error::Rejected) => ("breaker_open", Err(failed)),
+        };
+        metrics::histogram!("niju_backend_call_seconds", "outcome" => outcome).record(started.elapsed());
+        result
+    }
+}
+
+/// The body of a success. The client's timeout covers everything from connecting to the last byte.
+async fn fetch(request: RequestBuilder) -> Result<Vec<u8>, Problem> {
+    let response = request.send().await.map_err(|error| Problem::Down(outbound::describe(&error)))?;
+    let status = response.status();
+    let body =
+        outbound::read_capped(response, MAX_ANSWER_BYTES).await.map_err(|error| Problem::Down(error.to_string()))?;
+    if status.is_success() {
+        let is_object = body.trim_ascii_start().starts_with(b"{");
+        return if is_object { Ok(body) } else { Err(Problem::Down("its answer is not a JSON object".into())) };
+    }
+    Err(match (status, serde_json::from_slice::<RefusalAnswer>(&body)) {
+        (StatusCode::NOT_FOUND | StatusCode::CONFLICT, Ok(answer)) => Problem::Refused(answer.code),
+        (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
+            Problem::Unusable(format!("it answered {status}; NIJU_BACKEND_TOKEN needs backend:read and backend:write"))
+        }
+        _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+            Problem::Down(format!("it answered {status}"))
+        }
+        _ => Problem::Unusable(format!("it answered {status}")),
+    })
+}
+
+#[async_trait]
+impl Backend for Http {
+    async fn list(&self, viewer: &str, _: Option<i64>, which: Which) -> Result<Listing, BackendError> {
+        let request = match which {
+            Which::Own(mode) => self.request(Method::GET, &["people", viewer, "lists", mode.as_str()]),
+            Which::Friend(id) => self.request(Method::GET, &["people", viewer, "recipients", &id.to_string(), "list"]),
+        };
+        self.exchange(request?, ListAnswer::into_listing).await
+    }
+
+    async fn recipients(&self, viewer: &str, search: &RecipientSearch) -> Result<Recipients, BackendError> {
+        let accept = |found: Recipients| {
+            if found.recipients.len() > search.limit as usize {
+                return Err(Fault::new("recipients", "expected no more than `limit`"));
+            }
+            if found.next_cursor.as_ref().is_some_and(|cursor| cursor.len() > MAX_CURSOR_BYTES) {
+                return Err(Fault::new("nextCursor", format!("expected at most {MAX_CURSOR_BYTES} bytes")));
+            }
+            let mut names = found.recipients.iter().map(|recipient| &recipient.display_name);
+            names.try_for_each(|name| fields::check_name("recipients[].displayName", name)).map(|()| found)
+        };
+        self.exchange(self.request(Method::GET, &["people", viewer, "recipients"])?.query(search), accept).await
+    }
+
+    async fn profile(&self, user_id: &str) -> Result<Profile, BackendError> {
+        let accept = |profile| size::check_profile(&profile).map(|()| profile);
+        self.exchange(self.request(Method::GET, &["people", user_id, "profile"])?, accept).await
+    }
+
+    async fn record_feedback(&self, viewer: &str, feedback: &Feedback) -> Result<Receipt, BackendError> {
+        self.exchange(self.request(Method::POST, &["people", viewer, "feedback"])?.json(feedback), Ok).await
+    }
+
+    async fn find_identity(&self, issuer: &str, subject: &str) -> Result<Identified, BackendError> {
+        let accept = |person: Identified| {
+            fields::check_id("userId", &person.user_id)?;
+            fields::check_name("displayName", &person.display_name).map(|()| person)
+        };
+        let request = self.request(Method::GET, &["identities"])?.query(&[("issuer", issuer), ("subject", subject)]);
+        self.exchange(request, accept).await
+    }
+}

@@ -1,0 +1,44 @@
+//! The gift cards, as an MCP Apps Host finds and shows them.
+
+use serde_json::json;
+
+use super::fixtures::*;
+use crate::support::{Finished, outside};
+
+#[tokio::test]
+async fn the_cards_render_under_the_official_host_bridge() {
+    let rig = Rig::with(&[("allowed_url_hosts", "cdn.niju.example,*.shops.example")]).await;
+    let mut document = sample("harin");
+    let item = &mut document["lists"]["self"]["items"][0];
+    item["name"] = "<img src=x onerror=\"document.title='ran'\"><b>보온병</b>".into();
+    item["purchaseUrl"] = "https://a.shops.example/1".into();
+    document["displayName"] = "<i>$&하린".into();
+    rig.api.put(&document).await;
+    let harin = rig.caller("harin").await;
+
+    let tools = harin.0.rpc("tools/list", json!({})).await.body["result"]["tools"].take();
+    let uris = each(&each(&each(&tools, "_meta"), "ui"), "resourceUri");
+    assert_eq!(uris, json!(["ui://niju/gift-cards.html", "ui://niju/gift-cards.html", null, null, null]));
+    assert_eq!(
+        each(&harin.0.rpc("resources/list", json!({})).await.body["result"]["resources"], "uri"),
+        json!([uris[0]])
+    );
+    let read = async |caller: &Caller| {
+        caller.0.rpc("resources/read", json!({ "uri": uris[0] })).await.body["result"]["contents"][0].take()
+    };
+    let resource = read(&harin).await;
+    assert_eq!(resource, read(&rig.caller("doyun").await).await);
+    assert_eq!(resource["mimeType"], "text/html;profile=mcp-app");
+    let csp =
+        json!({ "resourceDomains": ["https://cdn.niju.example", "https://*.shops.example"], "connectDomains": [] });
+    assert_eq!(resource["_meta"]["ui"]["csp"], csp);
+
+    let call = async |arguments| harin.reply(MINE, arguments).await.body["result"].take();
+    let input = json!({
+        "resource": resource,
+        "full": call(json!({})).await,
+        "empty": call(json!({ "budgetMax": 1000 })).await,
+        "failed": call(json!({ "cursor": "x" })).await,
+    });
+    Finished::run(&mut outside::node("cards.mjs"), &input.to_string()).await.ok();
+}
