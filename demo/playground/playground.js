@@ -4,11 +4,10 @@ import * as host from "./host.js";
 /** @param {string} selector */
 const find = (selector) => /** @type {any} */ (document.querySelector(selector));
 
-/** @type {HTMLIFrameElement} */
-const frame = find("#cards");
 /** @type {HTMLFormElement} */
 const form = find("#ask");
 let cardsPage = "";
+let frame = document.createElement("iframe");
 /** @type {{arguments: object, result: object} | undefined} */
 let shownCall;
 
@@ -23,7 +22,7 @@ function say(text, failed = false) {
 /** @param {() => Promise<void>} step */
 function attempt(step) {
   return step().catch((error) => {
-    frame.hidden = true;
+    frame.remove();
     say(error.message, true);
   });
 }
@@ -87,7 +86,9 @@ async function ask() {
   }
   await useLocalPictures(result.structuredContent.items);
   shownCall = { arguments: given, result };
-  Object.assign(frame, { srcdoc: cardsPage, hidden: false });
+  frame = Object.assign(document.createElement("iframe"), { title: "Gift cards", srcdoc: cardsPage });
+  frame.sandbox.add("allow-scripts");
+  find("#cards").replaceChildren(frame);
   say(`${name} answered.`);
 }
 

@@ -26,7 +26,7 @@ await page.locator("[name=decision][value=allow]").click();
 await statusSays("Connected.");
 
 await press("Ask");
-const cards = page.frameLocator("#cards");
+const cards = page.frameLocator("#cards iframe");
 await cards.getByText("Gifts for 도윤").waitFor();
 assert.deepEqual(await cards.locator("h2").allTextContents(), ["등나무 발효 바구니 세트", "원목 LP 브러시", "음반 속지 50장"]);
 const drawn = (images) => Promise.all(images.map((image) => image.decode().then(() => image.src)));
@@ -45,6 +45,6 @@ await press("Withdraw");
 await statusSays("Withdrawn.");
 await press("Ask");
 await statusSays("Refused with 401");
-assert.ok(await page.locator("#cards").isHidden());
+assert.equal(await page.locator("iframe").count(), 0);
 assert.deepEqual(problems, []);
 await browser.close();

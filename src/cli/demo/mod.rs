@@ -19,7 +19,7 @@ use crate::core::Core;
 use crate::recommend::import::{Prepared, store};
 
 const PEOPLE: &str = include_str!("../../../demo/people.json");
-const PASSWORD: &str = "a gift for doyun";
+const PASSWORD: &str = "gift-for-doyun";
 const ADMIN: &str = "admin";
 /// Each is the user `u_` and this name.
 const ACCOUNTS: [(&str, &str); 6] = [
