@@ -19,10 +19,12 @@ const MAX_EXCERPT_CHARS: usize = 500;
 
 static CREDENTIAL_NAME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("(?i-u)auth|key|token|secret|passw|cookie|credential|signature").expect("it is valid"));
-/// URLs, IPv4 addresses, and `host:port`.
 static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"[a-zA-Z][a-zA-Z0-9+.-]*://[^\s"'<>]+|[0-9]{1,3}(\.[0-9]{1,3}){3}(:[0-9]+)?|[a-zA-Z][a-zA-Z0-9.-]*[a-zA-Z]:[0-9]{4,5}"#;
-    Regex::new(pattern).expect("it is valid")
+    let url = r#"[a-z][a-z0-9+.-]*://[^\s"'<>]+"#;
+    let ipv4 = r"[0-9]{1,3}(\.[0-9]{1,3}){3}(:[0-9]+)?";
+    let host_and_port = "[a-z][a-z0-9.-]*[a-z]:[0-9]{4,5}";
+    let private_name = r"[a-z0-9.-]+\.(internal|local|svc|corp|lan)(?-u:\b)";
+    Regex::new(&format!("(?i){url}|{ipv4}|{host_and_port}|{private_name}")).expect("it is valid")
 });
 
 /// What one adapter must never give away.
@@ -40,6 +42,7 @@ impl Secrets {
     /// The text of the header, parameter or variable `name`. Files are found from `folder`.
     pub fn resolve(&mut self, name: &str, setting: &Setting, folder: &Path) -> anyhow::Result<SecretString> {
         let (prefix, value) = match setting {
+            Setting::Text(text) if text.contains("${") => bail!(r#"a variable is written {{"env": "NAME"}}"#),
             Setting::Text(text) => ("", text.clone()),
             Setting::Joined { .. } => bail!("`join` is only for the query and headers of an HTTP adapter"),
             Setting::Env { env, prefix } => {

@@ -59,7 +59,9 @@ impl Set {
                 groups::check(&group, &set, &names).map(|()| set.groups.push(group))
             });
         } else if settings.adapters.is_some() {
-            report.warnings.push("NIJU_GROUPS is not set, and an adapter is served only through a group".into());
+            report
+                .warnings
+                .push("no groups file was read, and an adapter is served only through a group in NIJU_GROUPS".into());
         }
         report.refuse_faults()?;
         Ok(Self { warnings: report.warnings, ..set })
@@ -139,9 +141,8 @@ impl Loader<'_> {
         }
         let tool = Arc::new(HttpTool::new(api, tool, tokens, secrets, place.folder(), self.context)?);
         if let Some(name) = tool.unfilled_placeholder() {
-            warnings.push(
-                place.describe(&Fault::new("api.http.url", format!("inputSchema has no argument for {{{name}}}"))),
-            );
+            warnings
+                .push(place.describe(&Fault::new("api.http", format!("inputSchema has no argument for {{{name}}}"))));
         }
         let fingerprint = identify(&tool.secrets);
         self.set.adapters.push(match self.unchanged.get(&fingerprint) {

@@ -9,7 +9,7 @@ use rmcp::model::{JsonObject, ToolAnnotations};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-const MAX_TIMEOUT: Duration = Duration::from_secs(600);
+pub const MAX_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an object with `api` and `tool`")]

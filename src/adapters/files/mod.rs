@@ -67,15 +67,11 @@ impl Place<'_> {
         self.file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
     }
 
-    pub fn describe(&self, fault: &Fault) -> String {
+    pub fn describe(&self, Fault { field, cause }: &Fault) -> String {
         let find = |from: usize, key| self.text[from..].find(&format!("\"{key}\"")).map_or(from, |at| from + at);
-        let offset = fault.field.split(['.', '[']).fold(0, find);
-        self.message(lines(&self.text[..offset]), fault)
-    }
-
-    fn message(&self, lines_in: usize, Fault { field, cause }: &Fault) -> String {
+        let offset = field.split(['.', '[']).fold(0, find);
         let field = if field == "." { String::new() } else { format!("{field}: ") };
-        format!("{}, line {}: {field}{cause}", self.file.display(), self.line + lines_in)
+        format!("{}, line {}: {field}{cause}", self.file.display(), self.line + lines(&self.text[..offset]))
     }
 
     fn parse<T: DeserializeOwned>(&self, warnings: &mut Vec<String>) -> Result<T, String> {
@@ -84,12 +80,8 @@ impl Place<'_> {
             let field = path.to_string().replace(".?", "");
             warnings.push(self.describe(&Fault::new(field, "this field is not known, and is ignored")));
         };
-        serde_path_to_error::deserialize(serde_ignored::Deserializer::new(&mut json, &mut note)).map_err(|error| {
-            self.message(
-                error.inner().line().saturating_sub(1),
-                &Fault::new(error.path().to_string(), cause(error.inner())),
-            )
-        })
+        serde_path_to_error::deserialize(serde_ignored::Deserializer::new(&mut json, &mut note))
+            .map_err(|error| self.describe(&Fault::new(error.path().to_string(), cause(error.inner()))))
     }
 }
 

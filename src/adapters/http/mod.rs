@@ -99,9 +99,14 @@ impl HttpTool {
         })
     }
 
-    /// A placeholder of the URL that, with no request mapping, no declared argument can fill.
+    /// A placeholder that, with no request mapping, no declared argument can fill.
     pub fn unfilled_placeholder(&self) -> Option<&str> {
-        let unfilled = self.plan.url.placeholders().find(|name| *name != USER_ID && !self.definition.declares(name));
+        let unfilled = self
+            .plan
+            .placeholders
+            .iter()
+            .map(String::as_str)
+            .find(|name| *name != USER_ID && !self.definition.declares(name));
         unfilled.filter(|_| matches!(self.request_mapping, RequestMapping::Absent))
     }
 

@@ -1,6 +1,6 @@
 //! From the request object to an HTTP request: placeholders first, then the query or the body.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
@@ -24,12 +24,12 @@ const MAX_HEADER_BYTES: usize = 8 << 10;
 
 pub struct RequestPlan {
     pub method: Method,
-    pub url: UrlTemplate,
+    url: UrlTemplate,
     headers: Vec<(HeaderName, Filler)>,
     query: Vec<(String, Filler)>,
     body: Option<Body>,
     /// The fields of the request object that placeholders take.
-    pub placeholders: HashSet<String>,
+    pub placeholders: BTreeSet<String>,
     /// The query parameters that the file sets, in lower case. No argument may repeat one.
     reserved: HashSet<String>,
 }
@@ -156,7 +156,7 @@ fn fillers(
 impl Filler {
     fn new(name: &str, setting: &Setting, secrets: &mut Secrets, folder: &Path) -> anyhow::Result<Self> {
         let (text, join) = match setting {
-            Setting::Text(text) if text.contains('{') || !is_credential(name) => (text, None),
+            Setting::Text(text) if !text.contains("${") && (text.contains('{') || !is_credential(name)) => (text, None),
             Setting::Joined { value, join } => (value, Some(join.clone())),
             _ => return secrets.resolve(name, setting, folder).map(Self::Secret),
         };

@@ -38,7 +38,7 @@ impl Template {
                 text = after;
                 continue;
             }
-            let closed = after.split_once('}').filter(|(name, _)| brace == "{" && !name.contains('{'));
+            let closed = after.split_once('}').filter(|(name, _)| brace == "{" && !name.contains(['{', '"']));
             let closed = closed.filter(|(name, _)| !name.trim().is_empty());
             let (name, after) = closed.ok_or("a placeholder is written {name}; double a brace to send it")?;
             pieces.push(Piece::Placeholder(name.trim().into()));

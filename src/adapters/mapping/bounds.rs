@@ -14,6 +14,8 @@ pub type Term<'s> = parse::Term<&'s str>;
 pub const CHARGE: &str = "!charge";
 pub const MULTIPLY: &str = "!multiply";
 const ASSIGNED: &str = "$!assigned";
+/// A program is compiled as the body of this definition, so calling it would be recursion.
+pub const MAIN: &str = "main";
 
 const MAX_NESTING: usize = 200;
 const ENDLESS: [&str; 8] = ["repeat", "recurse", "while", "until", "range", "combinations", "jn", "yn"];
@@ -53,6 +55,7 @@ pub fn refuse_unbounded(term: &mut Term, depth: usize) -> Result<(), String> {
     match term {
         _ if depth > MAX_NESTING => Err(format!("it nests or chains over {MAX_NESTING} terms")),
         Term::Def(..) => Err("`def` is refused, since a definition could recurse without bound".into()),
+        Term::Call(MAIN, _) => Err(format!("there is no filter `{MAIN}`")),
         Term::Call(name, _) if ENDLESS.contains(name) => {
             Err(format!("`{name}` is refused, since it could run without bound; iterate over the input instead"))
         }

@@ -59,7 +59,7 @@ impl Program {
     fn compile(mut main: Term, own_functions: Vec<Fun<Metered>>) -> Result<Self, String> {
         let mut needed = HashSet::new();
         bounds::collect_calls(&mut main, &mut needed);
-        let mut definitions = vec![Def { name: "main", args: Vec::new(), body: main }];
+        let mut definitions = vec![Def { name: bounds::MAIN, args: Vec::new(), body: main }];
         for (definition, calls) in LIBRARY.iter().rev() {
             if needed.contains(definition.name) {
                 needed.extend(calls);
@@ -71,7 +71,7 @@ impl Program {
         let functions = standard.chain(guarded_functions()).chain(own_functions);
 
         let arena = Arena::default();
-        let modules = Loader::new(definitions.into_iter().rev()).load(&arena, File { code: "main", path: () });
+        let modules = Loader::new(definitions.into_iter().rev()).load(&arena, File { code: bounds::MAIN, path: () });
         let compiler = Compiler::default().with_funs(functions.filter(|(name, ..)| needed.contains(name)));
         compiler.compile(modules.map_err(|_| "jq could not load it")?).map(Self).map_err(|files| {
             let unknown = files.iter().flat_map(|(_, errors)| errors);

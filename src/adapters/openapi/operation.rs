@@ -74,7 +74,8 @@ impl<'d> Builder<'d> {
     /// The path, with each placeholder renamed for its argument.
     fn path(&mut self, parameters: &[&'d Value]) -> Result<String, String> {
         let mut renamed = std::collections::HashMap::<String, String>::new();
-        Template::parse(self.operation.path)?.fill(|name| {
+        // Descriptions add a fragment to list one path twice.
+        Template::parse(self.operation.path.split('#').next().unwrap_or_default())?.fill(|name| {
             let declared = parameters.iter().find(|parameter| parameter["in"] == "path" && parameter["name"] == name);
             let placeholder = match declared {
                 _ if renamed.contains_key(name) => renamed[name].clone(),

@@ -14,6 +14,7 @@ use rmcp::transport::Transport;
 use sse_stream::{Sse, SseStream};
 use url::Url;
 
+use crate::adapters::files::format::MAX_TIMEOUT;
 use crate::adapters::guard::MAX_RESPONSE_BYTES;
 use crate::outbound;
 
@@ -47,7 +48,8 @@ impl Transport<RoleClient> for SseTransport {
     type Error = io::Error;
 
     fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let request = self.client.post(self.endpoint.clone()).headers(self.headers.clone()).json(&message);
+        let request =
+            self.client.post(self.endpoint.clone()).headers(self.headers.clone()).json(&message).timeout(MAX_TIMEOUT);
         async move {
             // Reading the acknowledgement frees the connection for the next message.
             let _ = outbound::read_capped(send(request).await?, 1024).await;

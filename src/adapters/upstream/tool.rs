@@ -60,14 +60,17 @@ impl RelayedTool {
             Err(ServiceError::McpError(error)) if error.code == ErrorCode::INVALID_PARAMS => {
                 return Err(ToolError::invalid_argument(excerpt(&error.message)).into());
             }
+            // The server is alive, and many report an ordinary failure in this way.
+            Err(ServiceError::McpError(error)) => {
+                return Err(Trouble::unusable(format!("The tool failed: {}", excerpt(&error.message))));
+            }
             Err(ServiceError::ResponseTooLarge { .. }) => {
                 return Err(Trouble::too_large(link.guard.max_response_bytes));
             }
             Err(error) => {
                 link.look_again.notify_one();
                 let cause = match error {
-                    // Its message may quote the arguments.
-                    ServiceError::McpError(error) => format!("JSON-RPC error {}", error.code.0),
+                    // After the status comes the body, which may quote the arguments.
                     ServiceError::TransportSend(error) => {
                         excerpt(root_cause(&*error.error).split(": ").next().unwrap_or_default())
                     }
