@@ -32,9 +32,9 @@ CREATE TABLE audit_events (
     detail text NOT NULL
 );
 CREATE INDEX ON audit_events (at);
-CREATE INDEX ON audit_events (action, id);
-CREATE INDEX ON audit_events (actor, id);
-CREATE INDEX ON audit_events (target, id);
+CREATE INDEX ON audit_events (action, at);
+CREATE INDEX ON audit_events (actor, at);
+CREATE INDEX ON audit_events (target, at);
 
 -- A ring: `slot` is `id` modulo the ring's size.
 CREATE SEQUENCE connection_attempt_ids;

@@ -33,6 +33,10 @@ impl Core {
         clock: Clock,
     ) -> anyhow::Result<Arc<Self>> {
         let public_url = settings.server.issuer()?;
+        if settings.server.database_url.is_some() {
+            // Before anything is written to a database that we could then not use.
+            db::secret(&settings.server, false)?;
+        }
         database.migrate(purpose).await?;
         let db = database.pool(&settings.server);
         let secret = db::secret(&settings.server, !keys::has_root(&db).await?)?;

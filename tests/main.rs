@@ -3,6 +3,7 @@
 mod accounts;
 mod adapters;
 mod admin;
+mod faults;
 mod mcp;
 mod oauth;
 mod operations;

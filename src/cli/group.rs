@@ -3,6 +3,7 @@
 use super::output::Format;
 use super::session::Session;
 use crate::accounts::users;
+use crate::adapters;
 use crate::audit::Actor;
 use crate::grants::admissions::{self, Admission, Kind};
 
@@ -51,6 +52,9 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Allow(args) => {
             let core = Session::to_change().await?;
+            if let Some(known) = adapters::group_names(&core.settings)?.filter(|known| !known.contains(&args.group)) {
+                anyhow::bail!("NIJU_GROUPS has no group named {}; it has: {}", args.group, known.join(", "));
+            }
             Ok(admissions::allow(&core, &args.admission(&core).await?, &Actor::CommandLine).await?)
         }
         Command::Deny(args) => {

@@ -71,6 +71,8 @@ enum Command {
     /// Change NIJU_SECRET
     #[command(subcommand)]
     Secret(secret::Command),
+    /// Succeed if the server on this machine is ready, as a container's health check
+    Ready,
     /// List every setting, with its default and meaning
     Settings,
 }
@@ -92,6 +94,7 @@ pub async fn run() -> anyhow::Result<()> {
         Command::Backup(args) => interruptible(backup::backup(args)).await,
         Command::Restore(args) => interruptible(backup::restore(args)).await,
         Command::Secret(command) => interruptible(secret::run(command)).await,
+        Command::Ready => serve::ready().await,
         Command::Settings => output::print(&reference::settings()),
     }
 }

@@ -1,4 +1,4 @@
-//! `niju serve` and `niju init`.
+//! `niju serve`, `niju init` and `niju ready`.
 
 use std::net::SocketAddr;
 use std::sync::LazyLock;
@@ -10,13 +10,20 @@ use tokio::net::{TcpListener, TcpSocket};
 use super::session::{Session, stop_signal};
 use crate::app::App;
 use crate::config::Settings;
-use crate::db::Purpose;
+use crate::db::{PATIENCE, Purpose};
+use crate::outbound;
 use crate::server::telemetry::{METRICS, Telemetry};
 
 pub async fn init() -> anyhow::Result<()> {
     let session = Session::open(Settings::load()?, Purpose::Create).await?;
     eprintln!("Ready: {}", session.database.label);
     Ok(())
+}
+
+pub async fn ready() -> anyhow::Result<()> {
+    let url = format!("http://{}/readyz", Settings::load()?.server.listen);
+    let answer = outbound::builder().tls_certs_only([]).timeout(PATIENCE * 2).build()?.get(&url).send().await;
+    answer.and_then(reqwest::Response::error_for_status).map(drop).context("the server is not ready")
 }
 
 pub async fn run() -> anyhow::Result<()> {

@@ -39,9 +39,9 @@ enum Section {
 /// Writes one consistent snapshot, while the service runs or not.
 pub async fn write(connection: &mut PgConnection, now: DateTime<Utc>, output: impl Write) -> anyhow::Result<()> {
     let mut output = Digested::new(output);
+    let while_serving = others_connected(connection).await?;
     let mut snapshot = connection.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
     let schema = sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations").fetch_one(&mut *snapshot).await?;
-    let while_serving = others_connected(&mut snapshot).await?;
     output.write_line(&Header { niju_backup: FORMAT, schema, made_at: now, while_serving })?;
     let tables = sqlx::query!(
         r#"SELECT relname::text AS "name!", array_agg(attname::text ORDER BY attnum) AS "columns!"
@@ -136,14 +136,19 @@ impl<R: BufRead> Reader<R> {
     }
 }
 
-/// Whether another `niju` is using this database.
+/// Whether another `niju` is using this database. The sessions of one that has just ended get a second to go.
 pub async fn others_connected(connection: &mut PgConnection) -> sqlx::Result<bool> {
-    let others = sqlx::query_scalar!(
-        r#"SELECT EXISTS (SELECT FROM pg_stat_activity
-                          WHERE datname = current_database() AND application_name = $1 AND pid <> pg_backend_pid()) AS "found!""#,
-        APPLICATION_NAME
-    );
-    others.fetch_one(connection).await
+    for _ in 0..20 {
+        let other = sqlx::query!(
+            "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name = $1 AND pid <> pg_backend_pid()",
+            APPLICATION_NAME
+        );
+        if other.fetch_optional(&mut *connection).await?.is_none() {
+            return Ok(false);
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+    }
+    Ok(true)
 }
 
 /// Drops everything in the schema that is not an extension's.

@@ -32,6 +32,9 @@ impl Binaries {
     pub async fn obtain(major: Option<u32>) -> anyhow::Result<Self> {
         match Self::installed("initdb", |found| major.map_or(found >= OLDEST_MAJOR, |major| found == major)) {
             Some(installed) => Ok(installed),
+            None if major.is_some_and(|major| major < OLDEST_MAJOR) => {
+                anyhow::bail!("Niju needs Postgres {OLDEST_MAJOR} or newer")
+            }
             None => Self::download(major.unwrap_or(DOWNLOADED_MAJOR)).await,
         }
     }
@@ -41,7 +44,6 @@ impl Binaries {
         let on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
         let parents = USUAL_PARENTS.map(PathBuf::from).into_iter().chain([download_folder()]);
         let usual = parents.flat_map(fs::read_dir).flatten().flatten().map(|child| child.path().join("bin"));
-        // Of equal versions the last wins, and the usual folders hold the programs themselves, not wrappers.
         let found = on_path.into_iter().chain(usual).filter_map(|folder| Self::at(&folder.join(program)));
         found.filter(|found| fits(found.major)).max_by_key(|found| found.major)
     }
@@ -51,7 +53,9 @@ impl Binaries {
     }
 
     fn at(program: &Path) -> Option<Self> {
-        let output = Command::new(program.is_file().then_some(program)?).arg("--version").output().ok()?;
+        // A link on PATH may stand for one program only, so its siblings are looked for where it leads.
+        let program = program.canonicalize().ok()?;
+        let output = Command::new(&program).arg("--version").output().ok()?;
         let version = String::from_utf8_lossy(&output.stdout);
         let major = version.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())?;
         Some(Self { folder: program.parent()?.into(), major })

@@ -129,6 +129,9 @@ impl From<Failure> for Answer {
 
 impl IntoResponse for Answer {
     fn into_response(self) -> Response {
+        if !self.status.is_success() {
+            metrics::counter!("niju_mcp_refusals_total", "status" => self.status.as_str().to_owned()).increment(1);
+        }
         let is_json = !self.body.is_empty();
         let mut response = Response::new(Body::from(self.body));
         *response.status_mut() = self.status;

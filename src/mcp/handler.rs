@@ -7,7 +7,7 @@ use std::sync::Arc;
 use axum::http::StatusCode;
 use rmcp::model::{
     CacheScope, ClientJsonRpcMessage, ClientRequest, ErrorCode, ErrorData, Implementation, InitializeRequestParams,
-    InitializeResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
+    InitializeResult, ListPromptsResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
     ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, RequestId, RequestMetaObject,
     ServerCapabilities, ServerConfig, ServerJsonRpcMessage, ServerResult,
 };
@@ -90,7 +90,7 @@ impl Handler {
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let identity = Implementation::new("niju", env!("CARGO_PKG_VERSION")).with_title("Niju");
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_resources().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_resources().enable_prompts().build())
             .with_server_info(identity)
     }
 
@@ -113,6 +113,15 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::default().with_ttl_ms(LIST_TTL_MS).with_cache_scope(CacheScope::Private))
+    }
+
+    /// There are none, but an error here would show in some Hosts as a failed connection.
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::default())
     }
 
     async fn list_resources(

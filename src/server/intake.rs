@@ -17,7 +17,7 @@ use http_body_util::BodyExt;
 use hyper::body::{Body as _, Incoming};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tower::ServiceExt;
-use tracing::Instrument;
+use tracing::{Instrument, Level};
 
 use crate::config::server::ServerSettings;
 
@@ -73,7 +73,13 @@ impl Intake {
             tokio::time::timeout(self.patience, self.read(body)).await.map_err(|_| Refusal::TooSlow)??;
         head.extensions.insert(ConnectInfo(peer));
         head.extensions.insert(RequestBody(body.clone()));
+        // Only the first segment: the rest of a path may hold a person's id or a one-time link.
+        let logged = tracing::enabled!(Level::DEBUG)
+            .then(|| (head.method.clone(), head.uri.path().split('/').nth(1).map(String::from)));
         let Ok(response) = self.router.clone().oneshot(Request::from_parts(head, Body::from(body))).await;
+        if let Some((method, area)) = logged {
+            tracing::debug!(%method, area, status = response.status().as_u16(), "answered");
+        }
         Ok(response)
     }
 

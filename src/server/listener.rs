@@ -28,7 +28,10 @@ pub async fn serve(listener: TcpListener, router: Router, settings: &ServerSetti
     let seats = Arc::new(Semaphore::new(settings.max_connections.get()));
     let standing_room = Arc::new(Semaphore::new(MAX_BEING_TURNED_AWAY));
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(intake.patience).max_buf_size(MAX_HEAD_BYTES);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(intake.patience)
+        .max_header_size(MAX_HEAD_BYTES)
+        .max_buf_size(MAX_HEAD_BYTES * 2);
     let connections = GracefulShutdown::new();
 
     while let Some(accepted) = draining.run_until_cancelled(listener.accept()).await {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{admit, in_team};
+use super::in_team;
 use crate::support::{Connection, Host, Reply};
 
 #[tokio::test]
@@ -26,8 +26,8 @@ async fn an_agent_reaches_only_machine_safe_tools_of_groups_given_to_it() {
     let (agent, ordinary) = (add("--machine").await, add("--confidential").await);
     // A group that is open to everyone is not open to agents.
     ask(&agent, "tools:team").await.is_refusal(400, "invalid_scope");
-    admit(&niju, "client", &agent.0.client_id).await;
-    admit(&niju, "client", &ordinary.0.client_id).await;
+    niju.cli(&["group", "allow", "team", "--client", &agent.0.client_id]).await.ok();
+    niju.cli(&["group", "allow", "team", "--client", &ordinary.0.client_id]).await.ok();
     ask(&ordinary, "tools:team").await.is_refusal(400, "unauthorized_client");
     for scope in ["", "recommendations:read:self", "tools:other"] {
         ask(&agent, scope).await.is_refusal(400, "invalid_scope");

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{admit, in_team, publish_groups};
+use super::{in_team, publish_groups};
 use crate::support::{Connection, Host, Reply, TestServer, http};
 
 #[tokio::test]
@@ -10,7 +10,7 @@ async fn a_group_is_closed_until_opened_and_admission_is_checked_on_every_call()
     let (host, scope) = (Host::register(&niju.origin).await, [("scope", "tools:team")]);
     assert_eq!(host.consent_page("harin", &scope).await.1.status, 403);
 
-    admit(&niju, "user", "u_harin").await;
+    niju.cli(&["group", "allow", "team", "--user", "harin"]).await.ok();
     assert_eq!(host.consent_page("doyun", &scope).await.1.status, 403);
     let connection = host.holding("/mcp/team/streamable", &host.exchange(&host.code("harin", &scope).await, &[]).await);
     assert_eq!(connection.call("whoami", json!({})).await.result()["user"], "u_harin");
@@ -26,7 +26,7 @@ async fn a_group_is_closed_until_opened_and_admission_is_checked_on_every_call()
     host.refresh(&connection.refresh_token, &[]).await.is_refusal(400, "invalid_grant");
     niju.cli(&["group", "deny", "team", "--user", "harin"]).await.fails_with("has no admission");
 
-    admit(&niju, "client", &host.client_id).await;
+    niju.cli(&["group", "allow", "team", "--client", &host.client_id]).await.ok();
     assert_eq!(connection.call("whoami", json!({})).await.status, 200);
 }
 

@@ -56,15 +56,9 @@ fn publish_groups(niju: &TestServer, tools: &[&'static str]) {
 async fn in_team(path: &str) -> (TestServer, Connection) {
     let niju = TestServer::start().await;
     publish_groups(&niju, &["whoami", "for_agents"]);
-    admit(&niju, "everyone", "").await;
+    niju.cli(&["group", "allow", "team", "--everyone"]).await.ok();
     let connection = Host::register(&niju.origin).await.connect("harin", path, &[]).await;
     (niju, connection)
-}
-
-/// The command would look for the group in the adapter files.
-async fn admit(niju: &TestServer, kind: &str, subject: &str) {
-    let admission = serde_json::from_value(json!({ "group": "team", "kind": kind, "subject": subject })).unwrap();
-    niju::grants::admissions::allow(&niju.core, &admission, &niju::audit::Actor::CommandLine).await.unwrap();
 }
 
 fn call_of(id: u32, tool: &str) -> Value {

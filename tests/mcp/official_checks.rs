@@ -5,17 +5,27 @@ use serde_json::Value;
 
 use crate::support::{Finished, TestServer, http, outside, serve};
 
-const SCENARIOS: [&str; 10] = [
-    "server-initialize",
-    "ping",
-    "tools-list",
-    "resources-list",
-    "sep-2164-resource-not-found",
-    "http-header-validation",
-    "dns-rebinding-protection",
-    "server-sse-multiple-streams",
-    "server-stateless",
-    "caching",
+const HANDSHAKE: &str = "2025-11-25";
+const MODERN: &str = "2026-07-28";
+const SCENARIOS: [(&str, &[&str]); 10] = [
+    ("server-initialize", &[HANDSHAKE]),
+    ("ping", &[HANDSHAKE]),
+    ("tools-list", &[HANDSHAKE, MODERN]),
+    ("resources-list", &[HANDSHAKE, MODERN]),
+    ("dns-rebinding-protection", &[HANDSHAKE, MODERN]),
+    ("server-sse-multiple-streams", &[MODERN]),
+    ("sep-2164-resource-not-found", &[MODERN]),
+    ("http-header-validation", &[MODERN]),
+    ("server-stateless", &[MODERN]),
+    ("caching", &[MODERN]),
+];
+
+/// Checks of `server-stateless` that need the suite's own diagnostic tools, which Niju must not offer.
+const NOT_TESTABLE: [&str; 4] = [
+    "sep-2575-server-rejects-undeclared-capability",
+    "sep-2575-missing-capability-http-400",
+    "sep-2575-http-server-no-independent-requests-on-stream",
+    "sep-2575-server-no-log-without-loglevel",
 ];
 
 /// The suite has no option for a token, so this adds one and passes all else on as it is.
@@ -36,22 +46,25 @@ async fn the_conformance_suites_server_scenarios() {
     let niju = TestServer::start().await;
     let proxy = with_token(niju.url("/mcp"), niju.connect("harin").await.access_token).await + "/mcp";
     let mut failures = Vec::new();
-    for scenario in SCENARIOS {
+    for (scenario, version) in
+        SCENARIOS.iter().flat_map(|(name, versions)| versions.iter().map(move |each| (name, each)))
+    {
         let results = tempfile::tempdir().unwrap();
         let mut suite = outside::program("conformance");
         let run = Finished::run(
-            suite.args(["server", "--url", &proxy, "--scenario", scenario, "-o"]).arg(results.path()),
+            suite
+                .args(["server", "--url", &proxy, "--scenario", scenario, "--spec-version", version, "-o"])
+                .arg(results.path()),
             "",
         )
         .await;
         let folder =
             std::fs::read_dir(results.path()).unwrap().next().unwrap_or_else(|| panic!("{run:#?}")).unwrap().path();
         let checks: Vec<Value> = serde_json::from_slice(&std::fs::read(folder.join("checks.json")).unwrap()).unwrap();
-        assert!(
-            checks.iter().any(|check| check["status"] == "SUCCESS" || check["status"] == "INFO"),
-            "{scenario}: {checks:#?}"
-        );
-        let failed = checks.into_iter().filter(|check| check["status"] == "FAILURE");
+        assert!(checks.iter().any(|check| check["status"] == "SUCCESS"), "{scenario}: {checks:#?}");
+        let failed = checks
+            .into_iter()
+            .filter(|check| check["status"] == "FAILURE" && !NOT_TESTABLE.iter().any(|&id| check["id"] == id));
         failures.extend(failed.map(|check| format!("{scenario}: {} {}", check["id"], check["errorMessage"])));
     }
     assert_eq!(failures, [""; 0]);

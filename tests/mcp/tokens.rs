@@ -13,7 +13,7 @@ async fn a_token_is_refused_unless_it_is_exactly_ours() {
     let connection = niju.connect("harin").await;
     let header = jsonwebtoken::decode_header(&connection.access_token).unwrap();
     let pkcs8 = niju::keys::signing::private_key(&niju.core, header.kid.as_ref().unwrap()).await.unwrap().unwrap();
-    let (ours, other) = (EncodingKey::from_ec_der(&pkcs8), rcgen::KeyPair::generate().unwrap().serialize_der());
+    let ours = EncodingKey::from_ec_der(&pkcs8);
     let claims_with = |name: &str, value: Value| {
         let mut claims = connection.claims();
         claims[name] = value;
@@ -35,7 +35,7 @@ async fn a_token_is_refused_unless_it_is_exactly_ours() {
         ("a group's audience", signed(&header, claims_with("aud", json!(niju.url("/mcp/team/streamable"))), &ours)),
         ("another grant", signed(&header, claims_with("gid", json!(uuid::Uuid::new_v4())), &ours)),
         ("another type", signed(&Header { typ: Some("JWT".into()), ..header.clone() }, connection.claims(), &ours)),
-        ("another key", signed(&header, connection.claims(), &EncodingKey::from_ec_der(&other))),
+        ("another key", signed(&header, connection.claims(), &crate::support::foreign_key())),
         ("an unknown key", signed(&Header { kid: Some("00".into()), ..header.clone() }, connection.claims(), &ours)),
         (
             "another algorithm",

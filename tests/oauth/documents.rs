@@ -26,7 +26,7 @@ async fn a_document_is_cached_by_its_headers_and_kept_through_an_outage() {
     publisher.publish(PATH, &document(&publisher, "First"));
     let consent = authorize(&niju, &id).await;
     assert_eq!((consent.texts("#asker strong"), consent.texts(".badge")), (vec!["localhost".into()], vec![]));
-    let connection = Host::new(&niju.origin, &id).connect("harin", "/mcp", &[]).await;
+    let mut connection = Host::new(&niju.origin, &id).connect("harin", "/mcp", &[]).await;
 
     publisher.publish(PATH, &document(&publisher, "Second"));
     niju.advance(TimeDelta::seconds(500));
@@ -38,7 +38,8 @@ async fn a_document_is_cached_by_its_headers_and_kept_through_an_outage() {
         publisher.respond(PATH, outage, body);
         niju.advance(TimeDelta::days(2));
         assert_eq!(heading().await, "Connect Second to Niju?");
-        assert_eq!(connection.refreshed().await.status().await, 200);
+        connection = connection.refreshed().await;
+        assert_eq!(connection.status().await, 200);
     }
     publisher.respond(PATH, "410 Gone", "");
     niju.advance(TimeDelta::minutes(1));

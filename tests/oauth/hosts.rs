@@ -19,6 +19,8 @@ struct Habits<'a> {
     mcp_headers: &'a [(&'a str, &'a str)],
 }
 
+type BuildRequest<'a> = dyn Fn(&[(&str, &str)]) -> RequestBuilder + 'a;
+
 /// Returns the consent page that the person saw.
 async fn replay(niju: &TestServer, client_id: &str, habits: Habits<'_>) -> Page {
     let challenge = Reply::to(http().head(niju.url("/mcp"))).await;
@@ -37,7 +39,7 @@ async fn replay(niju: &TestServer, client_id: &str, habits: Habits<'_>) -> Page 
     );
     assert_eq!(back.callback()["iss"], issuer);
 
-    let redeem = async |build: &dyn Fn(&[(&str, &str)]) -> RequestBuilder| {
+    let redeem = async |build: &BuildRequest<'_>| {
         let assertion = habits.signer.map(|signer| signer.assertion(niju, client_id, json!({})));
         let proof = assertion.as_deref().map(asserting);
         let request = build(&[habits.in_token_body, proof.as_ref().map_or(&[], |proof| proof)].concat());

@@ -84,18 +84,13 @@ async fn rmcps_client() {
 #[tokio::test]
 async fn the_conformance_suites_authorization_server_scenarios() {
     let (niju, port) = (TestServer::start().await, free_port().to_string());
-    let client =
-        super::register(&niju, json!({ "redirect_uris": [format!("http://127.0.0.1:{port}/callback")] })).await.body;
+    // The suite authenticates with `none` whenever the metadata lists it.
+    let metadata =
+        json!({ "redirect_uris": [format!("http://127.0.0.1:{port}/callback")], "token_endpoint_auth_method": "none" });
+    let client = super::register(&niju, metadata).await.body;
     let mut suite = outside::program("conformance");
     suite.args(["authorization", "--url", &niju.origin, "--resource", &niju.url("/mcp"), "--port", &port]);
-    suite.args([
-        "--client-id",
-        super::text(&client["client_id"]),
-        "--client-secret",
-        super::text(&client["client_secret"]),
-    ]);
+    suite.args(["--client-id", super::text(&client["client_id"])]);
     let output = accompany(&mut suite, "Total:").await;
-    for scenario in ["authorization-server-metadata-endpoint", "authorization-code-grant"] {
-        assert!(output.contains(&format!("✓ {scenario}")), "{output}");
-    }
+    assert!(output.contains("Total: 3 passed, 0 failed"), "{output}");
 }

@@ -91,7 +91,7 @@ pub struct Signer {
 
 impl Signer {
     pub fn es256(kid: &str) -> Self {
-        Self::new(kid, Algorithm::ES256, EncodingKey::from_ec_der(&rcgen::KeyPair::generate().unwrap().serialize_der()))
+        Self::new(kid, Algorithm::ES256, crate::support::foreign_key())
     }
 
     pub fn rs256(kid: &str) -> Self {

@@ -1,13 +1,21 @@
-//! Running the service: its database, replicas, limits and backups.
+//! Running the service: its database, replicas, limits, backups and deployment.
 
-use crate::support::TestServer;
+mod backup;
+mod builtin;
+mod deployment;
+mod limits;
+mod observability;
+mod references;
+mod replicas;
 
-#[tokio::test]
-async fn it_starts() {
-    let niju = TestServer::empty(&[]).await;
-    niju.cli(&["init"]).await.ok();
-    assert_eq!(
-        reqwest::StatusCode::NOT_FOUND,
-        crate::support::http().get(niju.url("/nothing")).send().await.unwrap().status()
-    );
+use niju::config::Values;
+
+use crate::support::{Finished, niju_command};
+
+async fn niju(settings: &Values, arguments: &[&str]) -> Finished {
+    Finished::run(&mut niju_command(settings, arguments), "").await
+}
+
+fn changed(settings: &Values, changes: &[(&str, &str)]) -> Values {
+    settings.clone().into_iter().chain(changes.iter().map(|&(name, value)| (name.into(), value.into()))).collect()
 }

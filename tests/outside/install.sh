@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-programs=(nodejs=24.16.0 python=3.12.15 caddy=2.11.2 prometheus=2.34.0 docker-compose=5.5.1)
+programs=(nodejs=24.16.0 python=3.12.15 caddy=2.11.2 docker-compose=5.5.1)
 version=$({ echo "${programs[*]}"; cat package-lock.json requirements*.txt; } | cksum | cut -d' ' -f1)
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/niju-tests/$version
 
@@ -17,6 +17,17 @@ install_browser() {
     apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends chromium fonts-noto-cjk
 }
 
+# conda-forge's Prometheus lacks it. Debian's package is unpacked, not installed, since that would start a server.
+install_promtool() {
+    command -v promtool && ln -s "$(command -v promtool)" "$tools/programs/bin" && return
+    [ "$(id -u)" != 0 ] || apt-get update -qq
+    (cd "$tools" && apt-get download -qq prometheus && dpkg-deb -x prometheus_*.deb debian) || {
+        echo "The tests need promtool, which comes with Prometheus."
+        return 1
+    }
+    ln -s "$tools/debian/usr/bin/promtool" "$tools/programs/bin"
+}
+
 install_tools() {
     if ! command -v micromamba; then
         echo "The tests fetch Node, Python and other programs with micromamba. See https://mamba.readthedocs.io to install it."
@@ -25,6 +36,7 @@ install_tools() {
     rm -rf "$tools"
     mkdir -p "$tools"
     micromamba create -qy -p "$tools/programs" -c conda-forge "${programs[@]}"
+    install_promtool
     export PATH=$tools/programs/bin:$PATH
     cp package.json package-lock.json "$tools"
     npm ci --prefix "$tools" --ignore-scripts --no-audit --no-fund
@@ -37,7 +49,7 @@ install_tools() {
 }
 
 {
-    install_browser >/dev/null || install_browser
+    install_browser
     [ -e "$tools/complete" ] || install_tools
     ln -sfn "$tools/node_modules" node_modules
 } >&2

@@ -11,9 +11,14 @@ use tempfile::NamedTempFile;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
+/// The one that cargo built with the tests, unless `NIJU_TEST_BINARY` names another, such as a release build.
+pub fn niju_binary() -> std::path::PathBuf {
+    std::env::var_os("NIJU_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_niju").into()).into()
+}
+
 /// The binary with these settings, and none from the shell that runs the tests.
 pub fn niju_command(settings: &Values, arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_niju"));
+    let mut command = Command::new(niju_binary());
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("NIJU_")) {
         command.env_remove(name);
     }
@@ -85,16 +90,20 @@ impl Process {
     /// Waits for a line that holds `text`, and returns it.
     pub async fn line_with(&mut self, text: &str) -> String {
         super::eventually(text, async || {
-            let exited = self.child.try_wait().unwrap();
+            let ended = self.has_ended();
             let line = self
                 .output()
                 .split_inclusive('\n')
                 .find(|line| line.contains(text) && line.ends_with('\n'))
                 .map(String::from);
-            assert!(line.is_some() || exited.is_none(), "it ended before printing {text:?}:\n{}", self.output());
+            assert!(line.is_some() || !ended, "it ended before printing {text:?}:\n{}", self.output());
             line
         })
         .await
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
     }
 
     pub fn pid(&self) -> Pid {

@@ -4,13 +4,15 @@ mod command;
 mod host;
 pub mod outside;
 mod postgres;
+mod replica;
 mod server;
 mod visitor;
 
-pub use command::{Finished, Process, niju_command};
+pub use command::{Finished, Process, niju_binary, niju_command};
 pub use host::{CALLBACK, Connection, Host, Reply};
 pub use postgres::TestDatabase;
-pub use server::{PASSWORD, TestServer};
+pub use replica::Replica;
+pub use server::{PASSWORD, TestServer, password_hash};
 pub use visitor::{Page, Visitor};
 
 use std::time::Duration;
@@ -63,4 +65,11 @@ pub fn free_port() -> u16 {
     std::iter::repeat_with(|| next() as u16)
         .find(|&port| std::net::TcpListener::bind(("127.0.0.1", port)).is_ok())
         .unwrap()
+}
+
+/// A new P-256 key, for tokens that are not Niju's.
+pub fn foreign_key() -> jsonwebtoken::EncodingKey {
+    use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
+    let pkcs8 = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap().to_pkcs8v1().unwrap();
+    jsonwebtoken::EncodingKey::from_ec_der(pkcs8.as_ref())
 }

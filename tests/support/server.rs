@@ -21,6 +21,12 @@ use super::{Connection, Finished, Host, TestDatabase, niju_command, repository};
 /// Everyone's password.
 pub const PASSWORD: &str = "correct horse battery";
 
+pub fn password_hash() -> &'static str {
+    static HASH: LazyLock<String> =
+        LazyLock::new(|| Argon2::default().hash_password(PASSWORD.as_bytes()).unwrap().to_string());
+    &HASH
+}
+
 pub struct TestServer {
     pub core: Arc<Core>,
     pub catalog: Arc<Catalog>,
@@ -126,12 +132,10 @@ impl TestServer {
 
     /// Gives a person, imported or not, a sign-in with [`PASSWORD`], without paying for a new hash.
     pub async fn add_user(&self, user_id: &str, username: &str) {
-        static HASH: LazyLock<String> =
-            LazyLock::new(|| Argon2::default().hash_password(PASSWORD.as_bytes()).unwrap().to_string());
         let upsert =
             "INSERT INTO users (id, display_name, username, password_hash, created_at) VALUES ($1, $2, $2, $3, $4)
                       ON CONFLICT (id) DO UPDATE SET username = $2, password_hash = $3";
-        let upsert = sqlx::query(upsert).bind(user_id).bind(username).bind(&*HASH).bind(self.core.now());
+        let upsert = sqlx::query(upsert).bind(user_id).bind(username).bind(password_hash()).bind(self.core.now());
         upsert.execute(&self.core.db).await.unwrap();
     }
 

@@ -43,21 +43,29 @@ impl Visitor {
 
     /// Submits the first form that holds an element matching `within`. `fields` replace those of the same name.
     pub async fn submit(&self, page: &Page, within: &str, fields: &[(&str, &str)]) -> Page {
+        self.follow(self.submission(page, within, fields)).await
+    }
+
+    pub fn submission(&self, page: &Page, within: &str, fields: &[(&str, &str)]) -> RequestBuilder {
         let (action, mut values) = page.form(within);
         values.retain(|(name, _)| fields.iter().all(|(given, _)| given != name));
         values.extend(fields.iter().map(|&(name, value)| (name.into(), value.into())));
-        self.follow(self.http.post(action).header(ORIGIN, page.url.origin().ascii_serialization()).form(&values)).await
+        self.http.post(action).header(ORIGIN, page.url.origin().ascii_serialization()).form(&values)
     }
 
     /// Stops at a redirect to another origin, such as a Host's callback.
-    pub async fn follow(&self, mut request: RequestBuilder) -> Page {
+    pub async fn follow(&self, request: RequestBuilder) -> Page {
+        self.try_follow(request).await.unwrap()
+    }
+
+    pub async fn try_follow(&self, mut request: RequestBuilder) -> reqwest::Result<Page> {
         loop {
-            let response = request.send().await.unwrap();
+            let response = request.send().await?;
             let (url, status, headers) = (response.url().clone(), response.status(), response.headers().clone());
-            let page = Page { url, status, headers, html: response.text().await.unwrap() };
+            let page = Page { url, status, headers, html: response.text().await? };
             match page.location() {
                 Some(next) if next.origin() == page.url.origin() => request = self.http.get(next),
-                _ => return page,
+                _ => return Ok(page),
             }
         }
     }
