@@ -39,3 +39,13 @@ scope-feedback-write = Record your feedback on recommendations
 scope-feedback-write-items = It can mark an item as liked, disliked or already owned, and receives only a confirmation
 scope-group = Use the “{ $group }” tools for you
 scope-group-items = Whatever these tools answer when used in your name, which may include your own records
+
+cancel = Cancel
+save = Save
+remove = Remove
+name = Name
+added = Added
+older = Older
+last-used = Last used
+never-used = Not used yet
+times-in = Times are in UTC{ $offset }.

@@ -39,3 +39,13 @@ scope-feedback-write = 추천에 대한 내 의견 기록하기
 scope-feedback-write-items = 상품에 좋아요, 별로예요, 이미 있어요를 표시할 수 있으며, 앱은 처리 결과만 받습니다
 scope-group = 나를 대신해 “{ $group }” 도구 사용하기
 scope-group-items = 내 이름으로 이 도구들을 사용한 결과(내 기록이 포함될 수 있습니다)
+
+cancel = 취소
+save = 저장
+remove = 삭제
+name = 이름
+added = 추가
+older = 이전 항목
+last-used = 마지막 사용
+never-used = 아직 사용하지 않음
+times-in = 시간은 UTC{ $offset } 기준입니다.

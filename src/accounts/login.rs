@@ -8,8 +8,8 @@ use secrecy::SecretString;
 use serde::Deserialize;
 
 use super::address::Address;
-use super::sessions;
 use super::throttle::{self, Verdict};
+use super::{Accounts, State, passkeys, sessions};
 use crate::username;
 use crate::web::session::Method;
 use crate::web::{Form, Halt, Outcome, Page, Query, Text, local_path, with_query};
@@ -19,7 +19,7 @@ pub struct Onward {
     pub next: Option<String>,
     /// Someone who is signed in must prove it again.
     #[serde(default)]
-    again: bool,
+    pub again: bool,
 }
 
 #[derive(Deserialize)]
@@ -32,13 +32,20 @@ pub struct Credentials {
 #[template(path = "accounts/login.html")]
 struct Login<'a> {
     page: &'a Page,
+    accounts: &'a Accounts,
     onward: &'a Onward,
     username: &'a str,
     problem: Option<Text>,
 }
 
+impl Login<'_> {
+    fn challenge(&self) -> Option<passkeys::Challenge> {
+        passkeys::sign_in_challenge(self.accounts, self.page)
+    }
+}
+
 impl Onward {
-    fn at(&self, path: &str) -> String {
+    pub fn at(&self, path: &str) -> String {
         with_query(path, &[("next", self.next.as_deref().unwrap_or_default())])
     }
 
@@ -47,22 +54,25 @@ impl Onward {
     }
 }
 
-pub async fn show(page: Page, Query(onward): Query<Onward>) -> Response {
+pub async fn show(accounts: State, page: Page, Query(onward): Query<Onward>) -> Response {
     if page.person.is_some() && !onward.again {
         return Redirect::to(&sessions::destination(onward.next.as_deref())).into_response();
     }
     let username = page.person.as_ref().and_then(|person| person.username.as_deref()).unwrap_or_default();
-    page.render(Login { page: &page, onward: &onward, username, problem: None })
+    page.render(Login { page: &page, accounts: &accounts, onward: &onward, username, problem: None })
 }
 
 pub async fn with_password(
+    accounts: State,
     page: Page,
     address: Address,
     Query(onward): Query<Onward>,
     Form(typed): Form<Credentials>,
 ) -> Outcome {
     let name = username::normalize(&typed.username).unwrap_or_default();
-    let again = |problem| page.render(Login { page: &page, onward: &onward, username: &typed.username, problem });
+    let again = |problem| {
+        page.render(Login { page: &page, accounts: &accounts, onward: &onward, username: &typed.username, problem })
+    };
     match throttle::check_password(&page, address, &name, &typed.password).await? {
         Verdict::Right { user_id, hash } => {
             let response = sessions::start(&page, &user_id, Method::Password, onward.next.as_deref()).await?;

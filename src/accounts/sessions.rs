@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect};
+use chrono::{DateTime, Utc};
+use serde::Serialize;
 use sqlx::{PgConnection, PgExecutor};
 
 use super::throttle;
@@ -12,6 +14,27 @@ use crate::failure::Failure;
 use crate::jobs;
 use crate::web::session::{self, Method, SignIn};
 use crate::web::{Halt, Outcome, Page, local_path};
+
+#[derive(Serialize)]
+pub struct Listed {
+    pub method: Method,
+    pub device: String,
+    pub created_at: DateTime<Utc>,
+    pub is_current: bool,
+}
+
+/// This browser's first, then the newest.
+pub async fn list(page: &Page, user_id: &str) -> sqlx::Result<Vec<Listed>> {
+    let sessions = sqlx::query_as!(
+        Listed,
+        r#"SELECT method AS "method: Method", device, created_at, hash = $2 AS "is_current!" FROM sessions
+           WHERE user_id = $1 AND expires_at > $3 ORDER BY 4 DESC, 3 DESC"#,
+        user_id,
+        session::current_hash(page),
+        page.core.now()
+    );
+    sessions.fetch_all(&page.core.db).await
+}
 
 /// Signs in someone who has proved who they are, if their account allows it, and sends them on to `next`.
 pub async fn start(page: &Page, user_id: &str, method: Method, next: Option<&str>) -> Outcome {

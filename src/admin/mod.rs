@@ -1,4 +1,10 @@
-//! The admin console and the admin API.
+//! The admin console and the admin API. Both only present what `grants`, `accounts` and `keys` do.
+
+mod api;
+mod console;
+mod groups;
+pub mod reports;
+mod revocation;
 
 use std::sync::Arc;
 
@@ -6,12 +12,30 @@ use axum::Router;
 
 use crate::accounts::Accounts;
 use crate::adapters::Adapters;
+use crate::core::Core;
 use crate::tool::Catalog;
 
-pub fn pages(_accounts: &Arc<Accounts>, _catalog: &Arc<Catalog>, _adapters: &Arc<Adapters>) -> Router {
-    Router::new()
+struct Admin {
+    core: Arc<Core>,
+    catalog: Arc<Catalog>,
+    adapters: Arc<Adapters>,
+    hosts: reports::hosts::Counter,
 }
 
-pub fn api(_accounts: &Arc<Accounts>, _catalog: &Arc<Catalog>, _adapters: &Arc<Adapters>) -> Router {
-    Router::new()
+type State = axum::extract::State<Arc<Admin>>;
+type Acting = axum::Extension<crate::audit::Actor>;
+
+impl Admin {
+    fn new(accounts: &Accounts, catalog: &Arc<Catalog>, adapters: &Arc<Adapters>) -> Arc<Self> {
+        let (core, catalog, adapters) = (accounts.core.clone(), catalog.clone(), adapters.clone());
+        Arc::new(Self { core, catalog, adapters, hosts: Default::default() })
+    }
+}
+
+pub fn pages(accounts: &Arc<Accounts>, catalog: &Arc<Catalog>, adapters: &Arc<Adapters>) -> Router {
+    console::routes().with_state(Admin::new(accounts, catalog, adapters))
+}
+
+pub fn api(accounts: &Arc<Accounts>, catalog: &Arc<Catalog>, adapters: &Arc<Adapters>) -> Router {
+    api::routes(&accounts.core).with_state(Admin::new(accounts, catalog, adapters))
 }

@@ -47,7 +47,12 @@ impl From<tower_sessions::session::Error> for Halt {
 
 impl IntoResponse for Halt {
     fn into_response(self) -> Response {
-        (StatusCode::SERVICE_UNAVAILABLE, Extension(Arc::new(self))).into_response()
+        let status = match &self {
+            Self::SignIn | Self::SignInAgain => StatusCode::SEE_OTHER,
+            Self::Error(status, _) => *status,
+            Self::Failed(failure) => failure.status(),
+        };
+        (status, Extension(Arc::new(self))).into_response()
     }
 }
 

@@ -44,6 +44,7 @@ struct ErrorPage<'a> {
     page: &'a Page,
     title: String,
     message: String,
+    back: Option<String>,
 }
 
 impl Page {
@@ -117,6 +118,13 @@ impl Page {
         at.with_timezone(&self.core.settings.accounts.page_utc_offset).format("%Y-%m-%d %H:%M").to_string()
     }
 
+    /// With commas between thousands, as both languages write it.
+    pub fn number(&self, number: impl Display) -> String {
+        let digits = number.to_string();
+        let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+        groups.join(",")
+    }
+
     pub fn asset(&self, name: &str) -> String {
         format!("/static/{name}?{}", *assets::VERSION)
     }
@@ -144,7 +152,11 @@ impl Page {
 
     pub fn error(&self, status: StatusCode, title: impl Display, message: impl Display) -> Response {
         let (title, message) = (title.to_string(), message.to_string());
-        (status, self.render(ErrorPage { page: self, title, message })).into_response()
+        (
+            status,
+            self.render(ErrorPage { page: self, title, message, back: self.back().filter(|_| !status.is_success()) }),
+        )
+            .into_response()
     }
 
     /// Answers a signed-in person's form: goes to `path`, which shows `notice` once.

@@ -12,7 +12,7 @@ use crate::username;
 
 const MAX_CHARS: usize = 128;
 
-#[derive(Default, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Default, Deserialize, utoipa::ToSchema)]
 pub struct NewUser {
     pub username: String,
     /// The Niju user id, of an imported person or of one to be imported. Absent, a new one is made.
@@ -70,9 +70,7 @@ pub async fn add(core: &Core, new: NewUser, actor: &Actor) -> Result<Added, Fail
         }
         outcome => outcome?,
     };
-    // Read after the write, which has waited for any deletion in progress.
-    if sqlx::query!("SELECT id FROM deleted_users WHERE id = $1", id).fetch_optional(&mut *transaction).await?.is_some()
-    {
+    if was_deleted(&mut transaction, &id).await? {
         return Err(Failure::Conflict(format!("{id} was deleted; `niju user readmit {id}` lifts that")));
     }
     sessions::end(&mut *transaction, &id, &[]).await?;
@@ -83,6 +81,34 @@ pub async fn add(core: &Core, new: NewUser, actor: &Actor) -> Result<Added, Fail
     audit::record(&mut *transaction, core, actor, "user.add", &id, if new.admin { "admin" } else { "" }).await?;
     transaction.commit().await?;
     Ok(Added { user: get(core, &id).await?, invitation })
+}
+
+/// Lists a person whom an outside Backend vouches for, with no password. None if they deleted their account.
+pub async fn adopt(core: &Core, id: &str, display_name: &str) -> Result<Option<String>, Failure> {
+    if checked("a user id", Some(id.into()))?.as_deref() != Some(id) {
+        return Ok(None);
+    }
+    let mut transaction = core.db.begin().await?;
+    let insert = sqlx::query!(
+        "INSERT INTO users (id, display_name, created_at) VALUES ($1, left($2, $4), $3) ON CONFLICT DO NOTHING",
+        id,
+        display_name,
+        core.now(),
+        MAX_CHARS as i32
+    );
+    if insert.execute(&mut *transaction).await?.rows_affected() == 1 {
+        if was_deleted(&mut transaction, id).await? {
+            return Ok(None);
+        }
+        audit::record(&mut *transaction, core, &Actor::System, "user.add", id, "at their first sign-in").await?;
+    }
+    transaction.commit().await?;
+    Ok(Some(id.into()))
+}
+
+/// Ask after writing the person's row, which waits for any deletion in progress.
+async fn was_deleted(transaction: &mut sqlx::PgConnection, id: &str) -> sqlx::Result<bool> {
+    Ok(sqlx::query!("SELECT id FROM deleted_users WHERE id = $1", id).fetch_optional(transaction).await?.is_some())
 }
 
 fn checked(what: &str, text: Option<String>) -> Result<Option<String>, Failure> {

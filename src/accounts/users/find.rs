@@ -43,7 +43,7 @@ pub struct Search {
     #[param(inline)]
     pub kind: Kind,
     /// The last id of the page before.
-    pub after: String,
+    pub cursor: String,
 }
 
 pub async fn get(core: &Core, id: &str) -> Result<User, Failure> {
@@ -66,7 +66,7 @@ pub async fn search(core: &Core, search: &Search, limit: i64) -> Result<Vec<User
            WHERE id > $1 AND (NOT $2 OR is_admin) AND (NOT $3 OR disabled_at IS NOT NULL)
              AND ($4 = '' OR id ^@ $4 OR username ^@ $5 OR lower(display_name) COLLATE "C" ^@ lower($4))
            ORDER BY id LIMIT $6"#,
-        search.after,
+        search.cursor,
         search.kind == Kind::Admin,
         search.kind == Kind::Disabled,
         start,
@@ -85,7 +85,7 @@ pub async fn deleted(core: &Core, search: &Search, limit: i64) -> Result<Vec<Del
     let deleted = sqlx::query_as!(
         Deleted,
         "SELECT id, deleted_at FROM deleted_users WHERE id > $1 AND id ^@ $2 ORDER BY id LIMIT $3",
-        search.after,
+        search.cursor,
         search.q.trim(),
         limit
     );

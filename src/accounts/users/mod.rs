@@ -7,6 +7,7 @@ use secrecy::SecretString;
 use sqlx::PgConnection;
 
 pub use super::links::PasswordLink;
+pub(super) use add::adopt;
 pub use add::{Added, NewUser, add};
 pub use find::{Deleted, Kind, Search, User, deleted, find, get, planned_afresh, search};
 
@@ -85,7 +86,7 @@ pub async fn reset_link(core: &Core, id: &str, actor: &Actor) -> Result<Password
     let mut transaction = core.db.begin().await?;
     let life = if user.has_password { links::RESET } else { links::INVITATION };
     let link = links::issue(&mut *transaction, core, id, life).await?;
-    audit::record(&mut *transaction, core, actor, "user.link", id, "").await?;
+    audit::record(&mut *transaction, core, actor, "user.reset_link", id, "").await?;
     transaction.commit().await?;
     Ok(link)
 }

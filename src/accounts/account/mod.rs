@@ -1,0 +1,49 @@
+//! A person's own pages, under /account.
+
+mod connections;
+mod data;
+mod security;
+mod sharing;
+mod withdraw;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::middleware::{Next, from_fn};
+use axum::routing::{get, post};
+use chrono::TimeDelta;
+
+use super::{Accounts, passkeys, upstream};
+use crate::web::{Halt, Outcome, Page, Person};
+
+pub const SECURITY: &str = "/account/security";
+const RECENTLY: TimeDelta = TimeDelta::minutes(15);
+
+pub fn routes() -> Router<Arc<Accounts>> {
+    Router::new()
+        .route("/account", get(connections::show))
+        .route("/account/withdraw", get(withdraw::confirm).post(withdraw::submit))
+        .route("/account/sharing", get(sharing::show).post(sharing::switch))
+        .route("/account/security", get(security::show))
+        .route("/account/security/password", get(security::show_password).post(security::change_password))
+        .route("/account/security/passkey", get(passkeys::show_new).post(passkeys::add))
+        .route("/account/security/passkey/{id}/remove", post(passkeys::remove))
+        .route("/account/security/link", post(upstream::link))
+        .route("/account/security/unlink", post(upstream::identities::unlink))
+        .route("/account/security/end-sessions", post(security::end_other_sessions))
+        .route("/account/data", get(data::show))
+        .route("/account/data/download", get(data::download))
+        .route("/account/data/delete", get(data::confirm_deletion).post(data::delete))
+        .route_layer(from_fn(signed_in_only))
+}
+
+async fn signed_in_only(page: Page, request: Request, next: Next) -> Outcome {
+    page.signed_in()?;
+    Ok(next.run(request).await)
+}
+
+/// For changes that someone at an unattended browser must not be able to make.
+pub fn recently_signed_in(page: &Page) -> Result<&Person, Halt> {
+    Some(page.signed_in()?).filter(|person| page.core.now() - person.signed_in_at < RECENTLY).ok_or(Halt::SignInAgain)
+}

@@ -1,0 +1,114 @@
+//! A person's ways of signing in, and where they are signed in.
+
+use askama::Template;
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use secrecy::SecretString;
+use serde::Deserialize;
+
+use super::{SECURITY, recently_signed_in};
+use crate::accounts::address::Address;
+use crate::accounts::links::Chosen;
+use crate::accounts::throttle::{self, Verdict};
+use crate::accounts::upstream::identities::{self, Linked};
+use crate::accounts::users::{self, User};
+use crate::accounts::{Accounts, State, login, passkeys, passwords, sessions};
+use crate::audit::{self, Actor};
+use crate::web::{Form, Halt, Outcome, Page, Text, session};
+
+#[derive(Template)]
+#[template(path = "account/security.html")]
+struct Security<'a> {
+    page: &'a Page,
+    accounts: &'a Accounts,
+    user: User,
+    passkeys: Vec<passkeys::Listed>,
+    identities: Vec<Linked>,
+    sessions: Vec<sessions::Listed>,
+}
+
+#[derive(Template)]
+#[template(path = "account/password.html")]
+struct Password<'a> {
+    page: &'a Page,
+    username: &'a str,
+    has_password: bool,
+    problem: Option<Text>,
+}
+
+#[derive(Deserialize)]
+pub struct Current {
+    #[serde(default)]
+    current: SecretString,
+}
+
+impl Security<'_> {
+    fn provider_name<'s>(&'s self, issuer: &'s str) -> &'s str {
+        let provider = self.accounts.providers.iter().find(|provider| *provider.issuer == issuer);
+        provider.map_or(issuer, |provider| &provider.name)
+    }
+
+    fn is_linked(&self, issuer: &str) -> bool {
+        self.identities.iter().any(|linked| linked.issuer == issuer)
+    }
+}
+
+pub async fn show(accounts: State, page: Page) -> Outcome {
+    let (core, id) = (&page.core, &page.signed_in()?.id);
+    Ok(page.render(Security {
+        page: &page,
+        accounts: &accounts,
+        user: users::get(core, id).await?,
+        passkeys: passkeys::list(core, id).await?,
+        identities: identities::list(core, id).await?,
+        sessions: sessions::list(&page, id).await?,
+    }))
+}
+
+pub async fn show_password(page: Page) -> Outcome {
+    let (username, has_password) = password_holder(&page).await?;
+    Ok(page.render(Password { page: &page, username, has_password, problem: None }))
+}
+
+pub async fn change_password(
+    page: Page,
+    address: Address,
+    Form(Current { current }): Form<Current>,
+    Form(chosen): Form<Chosen>,
+) -> Outcome {
+    let (core, id) = (&page.core, &page.signed_in()?.id);
+    let (username, has_password) = password_holder(&page).await?;
+    let again = |problem| page.render(Password { page: &page, username, has_password, problem });
+    if let Some(problem) = chosen.problem(&page) {
+        return Ok((StatusCode::BAD_REQUEST, again(Some(problem))).into_response());
+    }
+    if has_password {
+        match throttle::check_password(&page, address, username, &current).await? {
+            Verdict::Right { .. } => {}
+            Verdict::Wrong => return Ok((StatusCode::FORBIDDEN, again(Some(page.t("password-wrong")))).into_response()),
+            Verdict::Wait(wait) => return Ok(login::slowed(&page, wait, again)),
+        }
+    }
+    let hash = passwords::hash(core, &chosen.password).await?;
+    let mut transaction = core.db.begin().await?;
+    sqlx::query!("UPDATE users SET password_hash = $2 WHERE id = $1", id, hash).execute(&mut *transaction).await?;
+    sessions::end(&mut *transaction, id, &session::current_hash(&page)).await?;
+    audit::record(&mut *transaction, core, &Actor::Person(id.clone()), "user.password", id, "").await?;
+    transaction.commit().await?;
+    page.done(SECURITY, page.t("password-changed")).await
+}
+
+/// The username, and whether it has a password. With none to ask for, the sign-in must be recent.
+async fn password_holder(page: &Page) -> Result<(&str, bool), Halt> {
+    let person = page.signed_in()?;
+    let has_password = users::get(&page.core, &person.id).await?.has_password;
+    if !has_password {
+        recently_signed_in(page)?;
+    }
+    Ok((person.username.as_deref().ok_or(Halt::NOT_FOUND)?, has_password))
+}
+
+pub async fn end_other_sessions(page: Page) -> Outcome {
+    sessions::end(&page.core.db, &page.signed_in()?.id, &session::current_hash(&page)).await?;
+    page.done(SECURITY, page.t("sessions-ended")).await
+}

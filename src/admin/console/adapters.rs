@@ -1,0 +1,95 @@
+//! Adapters, groups and upstream health, with reload and admission.
+
+use askama::Template;
+use axum::response::Response;
+
+use super::{refill, to};
+use crate::accounts::users;
+use crate::adapters::{Health, Status};
+use crate::admin::{Acting, Admin, State, groups};
+use crate::failure::Failure;
+use crate::grants::admissions::{self, Admission, Kind};
+use crate::web::{Form, Outcome, Page};
+
+const HERE: &str = "/admin/adapters";
+
+#[derive(Template)]
+#[template(path = "admin/adapters.html")]
+struct Overview<'a> {
+    page: &'a Page,
+    status: Status,
+    admissions: Vec<Admission>,
+    problem: Option<String>,
+}
+
+impl Overview<'_> {
+    fn admitted(&self, group: &str) -> Vec<&Admission> {
+        self.admissions.iter().filter(|admission| admission.group == group).collect()
+    }
+
+    /// They would apply again if a group of that name came back.
+    fn left_over(&self) -> Vec<&Admission> {
+        let is_served = |name: &str| self.status.groups.iter().any(|group| group.name == name);
+        self.admissions.iter().filter(|admission| !is_served(&admission.group)).collect()
+    }
+}
+
+fn tone(health: &Health) -> &'static str {
+    match health {
+        Health::Up => "good",
+        Health::Failing | Health::Starting => "warn",
+        Health::Down => "bad",
+        Health::Unused => "",
+    }
+}
+
+fn kind_name(kind: &Kind) -> &'static str {
+    match kind {
+        Kind::User => "user",
+        Kind::Client => "client",
+        Kind::Everyone => "everyone",
+    }
+}
+
+async fn overview<'a>(
+    admin: &Admin,
+    page: &'a Page,
+) -> Result<impl FnOnce(Option<String>) -> Response + use<'a>, Failure> {
+    let (status, admissions) = (admin.adapters.status(), admissions::list(&admin.core).await?);
+    // A refused reload has its own place on the page.
+    Ok(move |problem: Option<String>| {
+        let problem = problem
+            .filter(|problem| status.refused_reload.as_ref().is_none_or(|refused| !problem.contains(&refused.cause)));
+        page.render(Overview { page, status, admissions, problem })
+    })
+}
+
+pub async fn show(admin: State, page: Page) -> Outcome {
+    Ok(overview(&admin, &page).await?(None))
+}
+
+pub async fn reload(admin: State, page: Page, actor: Acting) -> Outcome {
+    answer(&admin, &page, admin.adapters.reload(&actor).await, "adapters-reloaded").await
+}
+
+pub async fn allow(admin: State, page: Page, actor: Acting, Form(typed): Form<Admission>) -> Outcome {
+    let allowed = async {
+        let subject = match typed.kind {
+            Kind::User => users::find(&page.core, &typed.subject).await?.id,
+            Kind::Client | Kind::Everyone => typed.subject.trim().into(),
+        };
+        groups::allow(&admin, &Admission { subject, ..typed }, &actor).await
+    };
+    answer(&admin, &page, allowed.await, "group-allowed").await
+}
+
+pub async fn deny(admin: State, page: Page, actor: Acting, Form(admission): Form<Admission>) -> Outcome {
+    answer(&admin, &page, admissions::deny(&page.core, &admission, &actor).await, "group-denied").await
+}
+
+async fn answer(admin: &Admin, page: &Page, outcome: Result<(), Failure>, done: &str) -> Outcome {
+    match outcome {
+        Ok(()) => page.done(HERE, page.t(done)).await,
+        Err(failure) => refill(failure, overview(admin, page).await?),
+    }
+}

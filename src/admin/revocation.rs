@@ -1,0 +1,46 @@
+//! An admin's revocation, which always has a reason.
+
+use serde::Deserialize;
+use uuid::Uuid;
+
+use crate::audit::Actor;
+use crate::core::Core;
+use crate::failure::Failure;
+use crate::grants::records::{self, Filter};
+
+pub const MAX_REASON_CHARS: usize = 500;
+
+/// The active grants that match every field given. At least one of the three is needed.
+#[derive(Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Revocation {
+    pub grant_id: Option<Uuid>,
+    pub user_id: Option<String>,
+    pub client_id: Option<String>,
+    /// Kept with the grants and in the audit log. The person can download it.
+    #[serde(default)]
+    #[schema(required)]
+    pub reason: String,
+}
+
+impl Revocation {
+    pub fn filter(&self) -> Result<Filter, Failure> {
+        if self.grant_id.is_none() && self.user_id.is_none() && self.client_id.is_none() {
+            return Err(Failure::invalid("give a grant_id, a user_id or a client_id"));
+        }
+        let (user_id, client_id) = (self.user_id.clone(), self.client_id.clone());
+        Ok(Filter { id: self.grant_id, user_id, client_id, ..Filter::default() }.active())
+    }
+
+    /// How many grants it ended.
+    pub async fn apply(&self, core: &Core, actor: &Actor) -> Result<u64, Failure> {
+        let reason = self.reason.trim();
+        if !(1..=MAX_REASON_CHARS).contains(&reason.chars().count()) {
+            return Err(Failure::invalid(format!("give a reason of 1 to {MAX_REASON_CHARS} characters")));
+        }
+        match records::revoke(core, &self.filter()?, actor, reason).await? {
+            0 => Err(Failure::not_found("no active grant matches")),
+            revoked => Ok(revoked),
+        }
+    }
+}
