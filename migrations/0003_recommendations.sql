@@ -4,7 +4,8 @@ CREATE TABLE people (
     user_id text COLLATE "C" PRIMARY KEY REFERENCES users ON DELETE CASCADE,
     -- A hash of the user id. It is short enough to go inside a recipient key.
     recipient_id uuid NOT NULL UNIQUE,
-    -- The display name without case or spacing.
+    -- The document's, which tools give even if the account is renamed. Then the same without case or spacing.
+    display_name text NOT NULL DEFAULT '',
     search_name text COLLATE "C" NOT NULL DEFAULT '',
     sharing boolean NOT NULL,
     -- The person turned sharing off themselves, which no import undoes.
@@ -24,7 +25,7 @@ CREATE TABLE friend_listings (
 
 -- The one statement of who may see whose gift list.
 CREATE VIEW gift_access AS
-SELECT mine.user_id AS viewer_id, owner.user_id AS owner_id, owner.recipient_id, owner.search_name, users.display_name
+SELECT mine.user_id AS viewer_id, owner.user_id AS owner_id, owner.recipient_id, owner.search_name, owner.display_name
 FROM friend_listings mine
 JOIN friend_listings theirs ON theirs.user_id = mine.friend_id AND theirs.friend_id = mine.user_id
 JOIN people owner ON owner.user_id = mine.friend_id AND owner.sharing

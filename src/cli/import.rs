@@ -16,7 +16,7 @@ use super::session::Session;
 use crate::audit::Actor;
 use crate::core::Core;
 use crate::domains::DomainList;
-use crate::recommend::import::{Outcome, Prepared, read_documents, store};
+use crate::recommend::import::{Outcome, Prepared, read_documents, store, user_id_in};
 
 const BATCH_DOCUMENTS: usize = 200;
 const BATCH_BYTES: usize = 4 << 20;
@@ -116,9 +116,11 @@ fn read_files(files: &[PathBuf], hosts: &DomainList, progress: &ProgressBar, bat
         };
         let read = source.and_then(|source| {
             read_documents(progress.wrap_read(source), |place, json| {
-                let size = json.as_ref().map_or(0, |json| json.len());
+                let text = json.as_ref().copied().unwrap_or_default();
                 let document = json.and_then(|json| Prepared::from_json(json, hosts));
-                add((format!("{name}, {place}"), document.map_err(|fault| fault.to_string())), size)
+                let id = document.as_ref().map_or_else(|_| user_id_in(text), |document| Some(document.user_id.clone()));
+                let place = format!("{name}, {place}{}", id.map(|id| format!(" ({id})")).unwrap_or_default());
+                add((place, document.map_err(|fault| fault.to_string())), text.len())
             })
         });
         if let Err(error) = read {
@@ -135,21 +137,20 @@ impl Summary {
         for (place, document) in &batch {
             let report = |counter: &mut u64, line: String| {
                 *counter += 1;
-                progress.suspend(|| eprintln!("{place}{line}"));
+                progress.suspend(|| eprintln!("{place}: {line}"));
             };
             let document = match document {
                 Ok(document) => document,
                 Err(cause) => {
-                    report(&mut self.refused, format!(": refused: {cause}"));
+                    report(&mut self.refused, format!("refused: {cause}"));
                     continue;
                 }
             };
-            let id = &document.user_id;
             match outcomes.next().expect("there is an outcome per document") {
                 Outcome::Loaded => self.loaded += 1,
                 Outcome::Unchanged => self.unchanged += 1,
-                Outcome::Skipped(reason) => report(&mut self.skipped, format!(" ({id}): skipped: {reason}")),
-                Outcome::Refused(fault) => report(&mut self.refused, format!(" ({id}): refused: {fault}")),
+                Outcome::Skipped(reason) => report(&mut self.skipped, format!("skipped: {reason}")),
+                Outcome::Refused(fault) => report(&mut self.refused, format!("refused: {fault}")),
             }
             self.with_urls_off_allowlist += u64::from(document.urls_off_allowlist > 0);
             for field in &document.unknown_fields {

@@ -1,7 +1,7 @@
 //! Refreshing a region: one replica at a time, within the day's budget, and ever more rarely while it fails.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use recloser::AsyncRecloser;
@@ -83,6 +83,7 @@ impl Refresher {
     }
 
     async fn observe(&self, region: &Region) -> Option<Snapshot> {
+        let started = Instant::now();
         let attempt = async {
             self.reserve_requests().await?;
             let observed = tokio::time::timeout(TIMEOUT, self.provider.observe(region, self.core.now())).await;
@@ -97,7 +98,7 @@ impl Refresher {
                 if matches!(setback, Setback::Budget) { "over_budget" } else { "failed" }
             }
         };
-        metrics::counter!("niju_weather_refreshes_total", "outcome" => outcome).increment(1);
+        metrics::histogram!("niju_weather_refresh_seconds", "outcome" => outcome).record(started.elapsed());
         result.ok()
     }
 

@@ -4,7 +4,6 @@ use std::os::unix::fs::PermissionsExt;
 
 use nix::sys::signal::Signal;
 
-use super::fixtures::origin_in;
 use crate::support::{Finished, Process, Visitor, niju_command, outside};
 
 #[tokio::test]
@@ -22,7 +21,7 @@ async fn a_newcomer_connects_sees_gifts_withdraws_and_is_refused() {
     ];
     let settings = settings.map(|(name, value)| (name.into(), value.into())).into();
     let mut demo = Process::spawn(&mut niju_command(&settings, &["demo"]));
-    let origin = origin_in(&demo.line_with("/playground").await);
+    let origin = demo.line_with("/playground").await.split_once("/playground").unwrap().0.trim().to_owned();
     let password = demo.line_with("password: ").await.split_once("password: ").unwrap().1.trim().to_owned();
 
     Finished::run(outside::node("playground.mjs").args([&origin, &password]), "").await.ok();

@@ -125,8 +125,12 @@ async fn an_export_holds_ones_own_data_and_no_id_from_a_friends_list() {
     harin.get(FEEDBACK, saying("like", gifts["items"][0]["recommendationId"].clone(), "a")).await;
     harin.get(FEEDBACK, saying("dislike", "r_1002", "b")).await;
 
+    let mut document = sample("harin");
+    document["profile"]["summary"] = "any\u{0}text".into();
+    rig.api.put(&document).await;
+
     let export = niju::recommend::Recommender::start(&rig.store.core).unwrap().export("u_harin").await.unwrap();
-    assert_eq!((&export["lists"], &export["profile"]), (&sample("harin")["lists"], &sample("harin")["profile"]));
+    assert_eq!((&export["lists"], &export["profile"]), (&document["lists"], &document["profile"]));
     assert_eq!(each(&export["feedback"], "productId"), json!(["p_2007", "p_2002"]));
     assert_eq!(each(&export["feedback"], "recommendationId"), json!([null, "r_1002"]));
 }

@@ -8,7 +8,7 @@ use niju::grants::service_tokens;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
-use crate::support::{Connection, Process, Reply, TestServer, eventually, free_port, http, niju_command, repository};
+use crate::support::{Connection, Process, Replica, Reply, TestServer, eventually, http, repository};
 
 pub const MINE: &str = "get_my_recommendations";
 pub const FRIEND: &str = "get_friend_gift_recommendations";
@@ -172,18 +172,11 @@ pub struct Logged {
 
 impl Logged {
     pub async fn beside(niju: &TestServer) -> Self {
-        let private = format!("127.0.0.1:{}", free_port());
         let mut settings = niju.settings.clone();
-        let changes = [("listen", "127.0.0.1:0"), ("internal_listen", &private), ("log", "trace")];
-        settings.extend(changes.map(|(name, value)| (name.into(), value.into())));
-        let mut process = Process::spawn(&mut niju_command(&settings, &["serve"]));
-        let origin = origin_in(&process.line_with("serving http").await);
-        Self { process, origin, api: Api { origin: format!("http://{private}"), ..Api::of(niju).await } }
+        settings.insert("log".into(), "trace".into());
+        let Replica { process, origin, private_origin, .. } = Replica::start(&settings).await;
+        Self { process, origin, api: Api { origin: private_origin, ..Api::of(niju).await } }
     }
-}
-
-pub fn origin_in(line: &str) -> String {
-    regex::Regex::new(r"http://127\.0\.0\.1:\d+").unwrap().find(line).unwrap().as_str().into()
 }
 
 /// One field of each entry of a JSON array.

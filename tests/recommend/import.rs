@@ -47,7 +47,7 @@ async fn a_bad_document_is_named_and_leaves_its_person_as_they_were() {
     assert_eq!(counts(&finished), [1, 0, 0, 1]);
     let unknown = serde_json::from_str::<Value>(&finished.stdout).unwrap()["unknownFields"].take();
     assert_eq!(unknown, json!({ "chatExcerpt": 1, "lists.self.items[].confidence": 1 }));
-    finished.fails_with("standard input, line 2: refused: lists.gift.items[1].price: expected an object");
+    finished.fails_with("standard input, line 2 (u_harin): refused: lists.gift.items[1].price: expected an object");
     assert_eq!(harin.get(MINE, json!({})).await, before);
 }
 

@@ -114,6 +114,12 @@ impl Prepared {
     }
 }
 
+/// Whose document this is, even if the rest of it is not valid.
+pub fn user_id_in(json: &[u8]) -> Option<String> {
+    let id = serde_json::from_slice::<serde_json::Value>(json).ok()?.get("userId")?.as_str()?.to_owned();
+    fields::check_id("userId", &id).is_ok().then_some(id)
+}
+
 impl Document {
     fn check(&self) -> Result<(), Fault> {
         fields::check_id("userId", &self.user_id)?;

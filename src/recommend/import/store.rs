@@ -1,4 +1,4 @@
-//! Writing documents. Many share a transaction and its statements; each is taken or left whole.
+//! Deciding which documents to store. Many share a transaction; each is taken or left whole.
 
 use std::collections::HashMap;
 
@@ -6,12 +6,11 @@ use sqlx::PgConnection;
 
 use super::Prepared;
 use super::account::Identity;
+use super::rows::{column, identity_columns, write_accounts, write_taste};
 use crate::audit::{self, Actor};
 use crate::core::Core;
 use crate::failure::Failure;
-use crate::recommend::backend::builtin::recipient_id;
 use crate::recommend::fields::Fault;
-use crate::recommend::fold::fold;
 
 const ATTEMPTS: usize = 3;
 
@@ -133,116 +132,4 @@ async fn decide(db: &mut PgConnection, documents: &[&Prepared]) -> sqlx::Result<
         }
     });
     Ok(outcomes.collect())
-}
-
-async fn write_accounts(
-    db: &mut PgConnection,
-    core: &Core,
-    documents: &[&Prepared],
-    actor: &Actor,
-) -> sqlx::Result<()> {
-    let ids = column(documents, |document| &*document.user_id);
-    let users = sqlx::query!(
-        "WITH given AS (SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) given (id, name, username, hash)),
-         logged AS (
-             INSERT INTO audit_events (at, actor, action, target, detail)
-             SELECT $5, $6, 'user.add', id, 'from a person document' FROM given JOIN users USING (id)
-             WHERE users.username IS NULL AND given.username IS NOT NULL
-         )
-         UPDATE users SET display_name = given.name, data_version = nextval('data_versions'),
-             username = coalesce(users.username, given.username),
-             password_hash = CASE WHEN users.username IS NULL THEN coalesce(password_hash, given.hash) ELSE password_hash END
-         FROM given WHERE users.id = given.id",
-        &ids as &[&str],
-        &column(documents, |document| &*document.display_name) as &[&str],
-        &column(documents, |document| document.account.username.as_deref()) as &[Option<&str>],
-        &column(documents, |document| document.account.password_hash.as_deref()) as &[Option<&str>],
-        core.now(),
-        actor.to_string()
-    );
-    users.execute(&mut *db).await?;
-
-    let (holders, issuers, subjects) = identity_columns(documents);
-    let identities = sqlx::query!(
-        "WITH given AS (SELECT * FROM unnest($2::text[], $3::text[], $4::text[]) given (user_id, issuer, subject)),
-         kept AS (SELECT user_id, issuer, subject, imported FROM identities WHERE user_id = ANY($1)),
-         removed AS (
-             DELETE FROM identities
-             WHERE (user_id, issuer, subject) IN (SELECT user_id, issuer, subject FROM kept WHERE imported EXCEPT TABLE given)
-             RETURNING user_id, issuer
-         ),
-         added AS (
-             INSERT INTO identities (user_id, issuer, subject, imported)
-             SELECT *, true FROM (TABLE given EXCEPT SELECT user_id, issuer, subject FROM kept) new
-             RETURNING user_id, issuer
-         )
-         INSERT INTO audit_events (at, actor, action, target, detail)
-         SELECT $5::timestamptz, $6::text, 'user.unlink', * FROM removed UNION ALL SELECT $5, $6, 'user.link', * FROM added",
-        &ids as &[&str],
-        &holders as &[&str],
-        &issuers as &[&str],
-        &subjects as &[&str],
-        core.now(),
-        actor.to_string()
-    );
-    identities.execute(db).await.map(drop)
-}
-
-async fn write_taste(db: &mut PgConnection, documents: &[&Prepared]) -> sqlx::Result<()> {
-    let ids = column(documents, |document| &*document.user_id);
-    let people = sqlx::query!(
-        "INSERT INTO people (user_id, recipient_id, search_name, sharing, revision, digest, profile)
-         SELECT * FROM unnest($1::text[], $2::uuid[], $3::text[], $4::boolean[], $5::bigint[], $6::bytea[], $7::text[]::json[])
-         ON CONFLICT (user_id) DO UPDATE SET
-             search_name = excluded.search_name, sharing = excluded.sharing AND NOT people.opted_out,
-             revision = coalesce(excluded.revision, people.revision), digest = excluded.digest, profile = excluded.profile",
-        &ids as &[&str],
-        &column(documents, |document| recipient_id(&document.user_id)),
-        &column(documents, |document| fold(&document.display_name)),
-        &column(documents, |document| document.sharing),
-        &column(documents, |document| document.revision) as &[Option<i64>],
-        &column(documents, |document| &*document.digest) as &[&[u8]],
-        &column(documents, |document| document.profile.as_deref()) as &[Option<&str>]
-    );
-    people.execute(&mut *db).await?;
-
-    let (listers, friends): (Vec<_>, Vec<_>) = (documents.iter())
-        .flat_map(|document| document.friends.iter().map(|friend| (&*document.user_id, friend.as_str())))
-        .collect();
-    // Only the difference is written, since friends change far less often than lists do.
-    let listings = sqlx::query!(
-        "WITH given AS (SELECT * FROM unnest($2::text[], $3::text[])),
-         kept AS (SELECT user_id, friend_id FROM friend_listings WHERE user_id = ANY($1)),
-         removed AS (DELETE FROM friend_listings WHERE (user_id, friend_id) IN (TABLE kept EXCEPT TABLE given))
-         INSERT INTO friend_listings TABLE given EXCEPT TABLE kept",
-        &ids as &[&str],
-        &listers as &[&str],
-        &friends as &[&str]
-    );
-    listings.execute(&mut *db).await?;
-
-    let (owners, modes, packed): (Vec<_>, Vec<_>, Vec<_>) = (documents.iter())
-        .flat_map(|document| {
-            document.lists.iter().map(|(mode, list)| (&*document.user_id, mode.as_str(), list.as_str()))
-        })
-        .collect();
-    sqlx::query!("DELETE FROM lists WHERE user_id = ANY($1)", &ids as &[&str]).execute(&mut *db).await?;
-    let lists = sqlx::query!(
-        "INSERT INTO lists (user_id, mode, packed) SELECT * FROM unnest($1::text[], $2::text[], $3::text[])",
-        &owners as &[&str],
-        &modes as &[&str],
-        &packed as &[&str]
-    );
-    lists.execute(db).await.map(drop)
-}
-
-fn column<'a, T>(documents: &[&'a Prepared], field: impl Fn(&'a Prepared) -> T) -> Vec<T> {
-    documents.iter().map(|document| field(document)).collect()
-}
-
-fn identity_columns<'a>(documents: &[&'a Prepared]) -> (Vec<&'a str>, Vec<&'a str>, Vec<&'a str>) {
-    let rows = documents.iter().flat_map(|document| {
-        document.account.identities.iter().map(|identity| (&*document.user_id, &*identity.issuer, &*identity.subject))
-    });
-    rows.collect()
 }

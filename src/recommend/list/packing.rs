@@ -87,10 +87,12 @@ impl List {
         let head = size::on_the_wire(&pieces) + size::PER_ENTRY * self.intents.len();
         size::check_fits(head, "its profileContext and intents")?;
         for item in &self.items {
-            let item_lines = item_lines(item);
+            let [image, purchase] =
+                [&item.image_url, &item.purchase_url].map(|url| url.as_deref().and_then(https).unwrap_or_default());
+            let product_id = item.product_id.as_deref().unwrap_or_default();
+            let item_lines = lines(&[&item.recommendation_id, product_id, &image, &purchase, &item_members(item)]);
             // The top item's purchase URL is sent again as an action.
-            let action = item.purchase_url.as_deref().and_then(https).map_or(0, |url| size::on_the_wire(&url));
-            let total = head + size::on_the_wire(&item_lines) + action;
+            let total = head + size::on_the_wire(&item_lines) + size::on_the_wire(&purchase);
             size::check_fits(total, "its profileContext, intents and longest item")?;
             pieces.push_str(&item_lines);
         }
@@ -163,14 +165,10 @@ fn intent_lines(intent: &Intent) -> String {
     lines(&[&intent.intent_id, &priority, &members(&public)])
 }
 
-fn item_lines(item: &Item) -> String {
+fn item_members(item: &Item) -> String {
     let Item { name, category, seller_name, short_description, reason, matched_signals, .. } = item;
     let price = PublicPrice { amount: item.price.amount, currency: CURRENCY };
-    let public = PublicItem { name, category, price, seller_name, short_description, reason, matched_signals };
-    let [image, purchase] =
-        [&item.image_url, &item.purchase_url].map(|url| url.as_deref().and_then(https).unwrap_or_default());
-    let product_id = item.product_id.as_deref().unwrap_or_default();
-    lines(&[&item.recommendation_id, product_id, &image, &purchase, &members(&public)])
+    members(&PublicItem { name, category, price, seller_name, short_description, reason, matched_signals })
 }
 
 /// An HTTPS URL without credentials, spelled so that every parser finds the same host and JSON needs no escape.

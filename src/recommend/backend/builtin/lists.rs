@@ -70,7 +70,7 @@ impl Lists {
             Some(entry) => entry,
             None => Cached {
                 data_version: found.data_version,
-                display_name: found.display_name.into(),
+                display_name: found.display_name.unwrap_or_default().into(),
                 list: found.packed.map(load).transpose()?.map(Arc::new),
                 hidden_from_owner: None,
             },
@@ -110,7 +110,7 @@ struct Question {
 struct Found {
     position: i64,
     data_version: i64,
-    display_name: String,
+    display_name: Option<String>,
     hidden: Vec<String>,
     packed: Option<String>,
 }
@@ -128,14 +128,15 @@ impl BatchQuery for ReadList {
         let rows = sqlx::query_as!(
             Found,
             r#"SELECT asked.position AS "position!", owner.data_version AS "data_version!",
-                      owner.display_name AS "display_name!",
                       ARRAY(SELECT item FROM hidden_items WHERE owner_id = owner.id AND user_id = asked.viewer) AS "hidden!",
+                      CASE WHEN owner.data_version IS DISTINCT FROM asked.known_version
+                           THEN (SELECT display_name FROM people WHERE user_id = owner.id) END AS display_name,
                       CASE WHEN owner.data_version IS DISTINCT FROM asked.known_version
                            THEN (SELECT packed FROM lists WHERE user_id = owner.id AND mode = asked.mode) END AS packed
                FROM unnest($1::text[], $2::uuid[], $3::text[], $4::bigint[])
                     WITH ORDINALITY asked (viewer, friend, mode, known_version, position),
                LATERAL (
-                   SELECT id, data_version, display_name FROM users
+                   SELECT id, data_version FROM users
                    WHERE id = CASE WHEN asked.friend IS NULL THEN asked.viewer ELSE (
                        SELECT owner_id FROM gift_access
                        WHERE viewer_id = asked.viewer

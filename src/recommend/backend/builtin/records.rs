@@ -44,7 +44,7 @@ pub async fn turn_all_sharing_off(db: &mut PgConnection) -> sqlx::Result<u64> {
 /// The gift list as a friend who has hidden nothing would be given it.
 pub async fn gift_listing(db: &PgPool, user_id: &str) -> Result<Option<Listing>, Failure> {
     let query = sqlx::query!(
-        "SELECT display_name, packed FROM lists JOIN users ON id = user_id WHERE id = $1 AND mode = 'gift'",
+        "SELECT display_name, packed FROM lists JOIN people USING (user_id) WHERE user_id = $1 AND mode = 'gift'",
         user_id
     );
     let Some(row) = query.fetch_optional(db).await? else { return Ok(None) };
@@ -55,15 +55,16 @@ pub async fn gift_listing(db: &PgPool, user_id: &str) -> Result<Option<Listing>,
 pub async fn export(db: &PgPool, user_id: &str) -> Result<Value, Failure> {
     // An item id from a friend's list is theirs, and its gaps would betray their exclusions.
     let mut stored = sqlx::query_scalar!(
-        r#"SELECT json_strip_nulls(json_build_object(
-               'revision', revision, 'profile', profile, 'sharing', sharing, 'sharingTurnedOffByYou', opted_out,
+        r#"SELECT json_build_object(
+               'displayName', display_name, 'revision', revision, 'profile', profile,
+               'sharing', sharing, 'sharingTurnedOffByYou', opted_out,
                'friends', ARRAY(SELECT friend_id FROM friend_listings WHERE user_id = $1 ORDER BY friend_id),
                'feedback', ARRAY(
                    SELECT json_build_object(
                        'ownerId', owner_id, 'mode', mode, 'productId', product_id, 'feedback', verdict,
                        'recommendationId', CASE WHEN owner_id = $1 THEN recommendation_id END, 'recordedAt', recorded_at)
                    FROM feedback WHERE user_id = $1 ORDER BY id)
-           )) AS "stored!" FROM (SELECT) one LEFT JOIN people ON user_id = $1"#,
+           ) AS "stored!" FROM (SELECT) one LEFT JOIN people ON user_id = $1"#,
         user_id
     )
     .fetch_one(db)
@@ -87,7 +88,7 @@ pub async fn delete_document(core: &Core, user_id: &str, actor: &Actor) -> Resul
               feedback AS (DELETE FROM feedback WHERE user_id = $1 OR owner_id = $1),
               hidden AS (DELETE FROM hidden_items WHERE user_id = $1 OR owner_id = $1),
               identities AS (DELETE FROM identities WHERE user_id = $1 AND imported)
-         UPDATE people SET search_name = '', sharing = false, revision = NULL, digest = NULL, profile = NULL
+         UPDATE people SET display_name = '', search_name = '', sharing = false, revision = NULL, digest = NULL, profile = NULL
          WHERE user_id = $1 AND digest IS NOT NULL",
         user_id
     );
