@@ -123,9 +123,15 @@ async fn nothing_private_gets_out(through_gateway: bool) {
         results.extend([mina.get(PREFERENCES, json!({})).await, harin.get(RECIPIENTS, json!({})).await]);
         assert_free_of(&[&[SECRET], &UNSENT[..]].concat(), "a result", &json!(results).to_string());
 
-        let page = visitor.get(&format!("{}/account", front.origin)).await;
-        assert_eq!(page.status, 200);
-        assert_free_of(&[SECRET, "u_zqfriend", "0.7391", "73914"], "the account page", &page.html);
+        let page = async |path: &str| {
+            let page = visitor.get(&format!("{}{path}", front.origin)).await;
+            assert_eq!((page.status.as_u16(), page.url.path()), (200, path));
+            page.html
+        };
+        let pages = page("/account").await + &page("/account/sharing").await;
+        assert_eq!(pages.contains("v1 item"), !through_gateway);
+        assert_free_of(&[SECRET, "u_zqfriend", "0.7391", "73914"], "an account page", &pages);
+        assert_free_of(&[SECRET], "the person's download", &page("/account/data/download").await);
         assert_free_of(&[SECRET], "the Backend's list", &backend.api.get("/people/u_mina/lists/gift").await.text);
         assert_free_of(&[SECRET, "zqusage"], "the database", &dump(&store, &[]).await);
     }
