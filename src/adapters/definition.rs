@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use reqwest::Method;
 use rmcp::model::{JsonObject, Tool};
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::files::format::ToolSpec;
 use crate::tool::lint::{self, Effect, Finding};
 use crate::tool::{Caller, InputSchema, ToolError};
 
@@ -79,6 +81,39 @@ impl Definition {
             None => Ok(arguments),
         }
     }
+}
+
+pub fn effect(method: &Method) -> Effect {
+    match (method.is_safe(), method.is_idempotent()) {
+        (true, _) => Effect::Reads,
+        (false, true) => Effect::Replaces,
+        (false, false) => Effect::Unknown,
+    }
+}
+
+pub fn written(spec: ToolSpec) -> Tool {
+    let no_arguments = || JsonObject::from_iter([("type".into(), "object".into())]);
+    let input = spec.input_schema.unwrap_or_else(no_arguments);
+    let mut tool = Tool::new(spec.name, spec.description.unwrap_or_default(), input);
+    (tool.title, tool.annotations) = (spec.title, spec.annotations);
+    // A result that is not an object is wrapped, so its schema is too.
+    tool.output_schema = spec.output_schema.map(|mut schema| {
+        if schema.get("type").is_some_and(|kind| kind.is_string() && kind != "object") {
+            let shared = ["$schema", "$defs", "definitions"].map(|keyword| schema.remove_entry(keyword));
+            let wrapper = [
+                ("type", json!("object")),
+                ("properties", json!({ "result": schema })),
+                ("required", json!(["result"])),
+            ];
+            schema = wrapper
+                .into_iter()
+                .map(|(keyword, value)| (keyword.into(), value))
+                .chain(shared.into_iter().flatten())
+                .collect();
+        }
+        Arc::new(schema)
+    });
+    tool
 }
 
 pub fn user_id(caller: &Caller) -> Option<&str> {

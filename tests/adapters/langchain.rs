@@ -9,7 +9,7 @@ use crate::support::{Finished, eventually, outside};
 #[tokio::test]
 async fn langchain_lists_and_calls_two_groups_over_each_transport() {
     let mut adapters: Value = sample("langchain/adapters.json").parse().unwrap();
-    // The example fetches the server with npx; here it is already installed.
+    // Here the server is not on PATH.
     adapters[0]["api"]["mcp"] = over_stdio(json!({}))["api"]["mcp"].take();
     let files = Files::grouped(&adapters, &sample("langchain/groups.json").parse().unwrap());
     let niju = files.serve().await;

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
-use reqwest::{Method, Request, StatusCode};
+use reqwest::{Request, StatusCode};
 use rmcp::model::JsonObject;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ use request::RequestPlan;
 pub use response::Answer;
 
 use super::credentials::Secrets;
-use super::definition::{Definition, USER_ID, user_id};
+use super::definition::{Definition, USER_ID, effect, user_id, written};
 use super::files::format::{Api, ToolSpec};
 use super::files::{Fault, InField};
 use super::guard::{Guard, Trouble};
@@ -28,7 +28,6 @@ use super::mapping::{Mapping, MappingError};
 use super::token::TokenSource;
 use super::{AdapterStatus, Context};
 use crate::outbound;
-use crate::tool::lint::Effect;
 use crate::tool::{Access, Caller, InputSchema, Tool, ToolError, ToolOutput};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -232,39 +231,6 @@ pub fn bearer(token: &SecretString) -> Result<HeaderValue, &'static str> {
     let mut value = value.map_err(|_| "the access token is not one line of text")?;
     value.set_sensitive(true);
     Ok(value)
-}
-
-pub fn effect(method: &Method) -> Effect {
-    match (method.is_safe(), method.is_idempotent()) {
-        (true, _) => Effect::Reads,
-        (false, true) => Effect::Replaces,
-        (false, false) => Effect::Unknown,
-    }
-}
-
-fn written(spec: ToolSpec) -> rmcp::model::Tool {
-    let no_arguments = || JsonObject::from_iter([("type".into(), "object".into())]);
-    let input = spec.input_schema.unwrap_or_else(no_arguments);
-    let mut tool = rmcp::model::Tool::new(spec.name, spec.description.unwrap_or_default(), input);
-    (tool.title, tool.annotations) = (spec.title, spec.annotations);
-    // A result that is not an object is wrapped, so its schema is too.
-    tool.output_schema = spec.output_schema.map(|mut schema| {
-        if schema.get("type").is_some_and(|kind| kind.is_string() && kind != "object") {
-            let shared = ["$schema", "$defs", "definitions"].map(|keyword| schema.remove_entry(keyword));
-            let wrapper = [
-                ("type", json!("object")),
-                ("properties", json!({ "result": schema })),
-                ("required", json!(["result"])),
-            ];
-            schema = wrapper
-                .into_iter()
-                .map(|(keyword, value)| (keyword.into(), value))
-                .chain(shared.into_iter().flatten())
-                .collect();
-        }
-        Arc::new(schema)
-    });
-    tool
 }
 
 fn mapping(side: &str, expression: &Option<String>, jq: &Option<String>) -> Result<Option<Mapping>, Fault> {

@@ -1,6 +1,6 @@
 //! Keeping jq finite: what is refused at load, and where a program is made to pay for the values that it builds.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::mem::take;
 
 use jaq_core::load::lex::StrPart;
@@ -98,7 +98,7 @@ pub fn meter(term: &mut Term) {
     paying.into_iter().for_each(|term| *term = charged(take(term)));
 }
 
-pub fn collect_calls<'s>(term: &mut Term<'s>, names: &mut HashSet<&'s str>) {
+pub fn collect_calls<'s>(term: &mut Term<'s>, names: &mut BTreeSet<&'s str>) {
     if let Term::Call(name, _) | Term::Str(Some(name), _) = term {
         names.insert(name);
     }

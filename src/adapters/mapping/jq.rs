@@ -1,6 +1,6 @@
 //! Compiling and running jq with jaq.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
@@ -20,9 +20,9 @@ const MAX_SOURCE_BYTES: usize = 8 << 10;
 const PARSER_STACK_BYTES: usize = 256 << 20;
 
 /// jq's standard library, metered, each definition with the names that it calls.
-static LIBRARY: LazyLock<Vec<(Def, HashSet<&str>)>> = LazyLock::new(|| {
+static LIBRARY: LazyLock<Vec<(Def, BTreeSet<&str>)>> = LazyLock::new(|| {
     let prepared = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).map(|mut definition| {
-        let mut calls = HashSet::new();
+        let mut calls = BTreeSet::new();
         bounds::meter(&mut definition.body);
         bounds::collect_calls(&mut definition.body, &mut calls);
         (definition, calls)
@@ -42,7 +42,8 @@ impl Program {
             let mut term = parse(source)?;
             bounds::refuse_unbounded(&mut term, 0)?;
             bounds::meter(&mut term);
-            Self::compile(term, Vec::new())
+            let standard = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
+            Self::compile(term, standard.filter(|(name, ..)| *name != "fromjson").chain(guarded_functions()))
         };
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, compile);
@@ -52,12 +53,12 @@ impl Program {
 
     /// The translation of the `#` form.
     pub fn generated(source: &str) -> Result<Self, String> {
-        Self::compile(parse(source)?, shorthand_functions())
+        Self::compile(parse(source)?, shorthand_functions().into_iter())
     }
 
     /// Takes only what `main` needs from the library: all of it would cost a millisecond per mapping.
-    fn compile(mut main: Term, own_functions: Vec<Fun<Metered>>) -> Result<Self, String> {
-        let mut needed = HashSet::new();
+    fn compile(mut main: Term, functions: impl Iterator<Item = Fun<Metered>>) -> Result<Self, String> {
+        let mut needed = BTreeSet::new();
         bounds::collect_calls(&mut main, &mut needed);
         let mut definitions = vec![Def { name: bounds::MAIN, args: Vec::new(), body: main }];
         for (definition, calls) in LIBRARY.iter().rev() {
@@ -66,9 +67,6 @@ impl Program {
                 definitions.push(definition.clone());
             }
         }
-        let standard = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
-        let standard = standard.filter(|(name, ..)| *name != "fromjson");
-        let functions = standard.chain(guarded_functions()).chain(own_functions);
 
         let arena = Arena::default();
         let modules = Loader::new(definitions.into_iter().rev()).load(&arena, File { code: bounds::MAIN, path: () });
@@ -153,11 +151,11 @@ fn from_json(text: &Val) -> ValR<Val> {
     jaq_json::read::parse_single(checked.as_bytes()).map_err(Error::str)
 }
 
-fn shorthand_functions() -> Vec<Fun<Metered>> {
+fn shorthand_functions() -> [Fun<Metered>; 2] {
     fn steps(path: &Val) -> &[Val] {
         if let Val::Arr(steps) = path { steps } else { &[] }
     }
-    vec![
+    [
         native::run::<Metered>(("lookup", v(1), |(mut context, input)| {
             let found = shorthand::lookup(&input, steps(&context.pop_var())).cloned();
             Box::new(found.map(Ok).into_iter())

@@ -9,9 +9,9 @@ use super::Options;
 use super::arguments::{Arguments, BodyPlan};
 use super::document::{Document, Operation};
 use super::schema::Converter;
-use crate::adapters::definition::USER_ID;
+use crate::adapters::definition::{USER_ID, effect};
 use crate::adapters::http::body::{Encoding, JSON};
-use crate::adapters::http::effect;
+
 use crate::adapters::http::request::{FRAMING_HEADERS, METHODS};
 use crate::adapters::http::template::Template;
 use crate::tool::lint::{self, MAX_DESCRIPTION_CHARS};
