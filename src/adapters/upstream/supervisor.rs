@@ -29,6 +29,9 @@ pub async fn supervise(link: Arc<Link>, offer: watch::Sender<Offer>) {
     loop {
         let started = Instant::now();
         let Err(cause) = supervisor.serve().await else { continue };
+        if supervisor.link.context.stopping.is_cancelled() {
+            return;
+        }
         supervisor.link.session.store(None);
         supervisor.report(Err(supervisor.link.secrets.excerpt(&cause, None, None)));
         if started.elapsed() > MAX_BACKOFF {
