@@ -17,6 +17,7 @@ connections-permissions = { $count ->
         [one] 1 permission
        *[other] { $count } permissions
     }
+connections-remove = Remove
 connections-withdraw = Withdraw
 connections-withdraw-all = Withdraw all apps
 connections-ended = Connections that have ended

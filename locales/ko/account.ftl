@@ -14,6 +14,7 @@ connections-calls = 최근 요청 ({ $count })
 connections-no-calls = 최근 7일 동안 요청이 없습니다.
 connections-devices = 기기별 연결 ({ $count })
 connections-permissions = 허용 항목 { $count }개
+connections-remove = 철회
 connections-withdraw = 연결 철회
 connections-withdraw-all = 모든 연결 철회
 connections-ended = 종료된 연결

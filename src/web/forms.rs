@@ -34,6 +34,7 @@ fn is_own_origin(page: &Page) -> bool {
 /// A posted form that has passed [`protect`]. A repeated field fills a `Vec`.
 pub struct Form<T>(pub T);
 
+/// A parameter with no value counts as absent, since a search form sends its empty fields too.
 pub struct Query<T>(pub T);
 
 pub struct Path<T>(pub T);
@@ -50,7 +51,9 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Halt;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Halt> {
-        parse(parts.uri.query().unwrap_or_default().as_bytes()).map(Self)
+        let pairs = parts.uri.query().unwrap_or_default().split('&');
+        let filled = pairs.filter(|pair| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty()));
+        parse(filled.collect::<Vec<_>>().join("&").as_bytes()).map(Self)
     }
 }
 

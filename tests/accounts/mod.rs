@@ -1,1 +1,10 @@
-//! Tests of accounts.
+mod browser;
+mod commands;
+mod connections;
+pub mod fixtures;
+mod links;
+mod properties;
+mod sign_in;
+mod site;
+mod throttle;
+mod upstream;

@@ -1,1 +1,4 @@
-//! Tests of admin.
+mod access;
+mod api;
+mod browser;
+mod reports;

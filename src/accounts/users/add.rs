@@ -12,7 +12,8 @@ use crate::username;
 
 const MAX_CHARS: usize = 128;
 
-#[derive(Clone, Default, Deserialize, utoipa::ToSchema)]
+#[derive(Default, Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct NewUser {
     pub username: String,
     /// The Niju user id, of an imported person or of one to be imported. Absent, a new one is made.

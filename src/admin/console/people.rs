@@ -4,7 +4,7 @@ use askama::Template;
 use axum::response::Response;
 use serde::Deserialize;
 
-use super::{ROWS, Secret, Subject, next_page, refill, to};
+use super::{ROWS, Secret, Subject, given, next_page, refill, to};
 use crate::accounts::users::{self, Added, Deleted, Kind, NewUser, PasswordLink, Search, User};
 use crate::admin::Acting;
 use crate::grants::records::{self, Filter};
@@ -14,6 +14,15 @@ use crate::web::{Form, Outcome, Page, Query};
 pub struct Which {
     #[serde(default)]
     deleted: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Fields {
+    username: String,
+    id: String,
+    display_name: String,
+    admin: bool,
 }
 
 #[derive(Template)]
@@ -47,7 +56,7 @@ struct Detail<'a> {
 #[template(path = "admin/invite.html")]
 struct Invite<'a> {
     page: &'a Page,
-    fields: &'a NewUser,
+    fields: &'a Fields,
     problem: Option<String>,
 }
 
@@ -84,18 +93,13 @@ pub async fn show(page: Page, Query(Subject { id }): Query<Subject>) -> Outcome 
 }
 
 pub async fn show_new(page: Page, Query(Subject { id }): Query<Subject>) -> Response {
-    page.render(Invite { page: &page, fields: &NewUser { id: Some(id), ..NewUser::default() }, problem: None })
+    page.render(Invite { page: &page, fields: &Fields { id, ..Fields::default() }, problem: None })
 }
 
 /// An admin never chooses someone's password: the person does, at the link.
-pub async fn add(page: Page, actor: Acting, Form(fields): Form<NewUser>) -> Outcome {
-    let filled = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
-    let new = NewUser {
-        id: filled(&fields.id),
-        display_name: filled(&fields.display_name),
-        password: None,
-        ..fields.clone()
-    };
+pub async fn add(page: Page, actor: Acting, Form(fields): Form<Fields>) -> Outcome {
+    let [id, display_name] = [&fields.id, &fields.display_name].map(|text| given(text).map(String::from));
+    let new = NewUser { username: fields.username.clone(), id, display_name, admin: fields.admin, password: None };
     match users::add(&page.core, new, &actor).await {
         Ok(Added { user, invitation: Some(link) }) => Ok(show_link(&page, &user.id, &link)),
         Ok(Added { user, .. }) => page.done(&to::person(&user.id), page.t("saved")).await,

@@ -1,0 +1,64 @@
+//! What the tests of the account pages and of the console share.
+
+use niju::audit::Actor;
+use niju::grants::clients::{self, NewClient};
+use niju::grants::service_tokens;
+use serde_json::{Value, json};
+
+use crate::support::{CALLBACK, Finished, Host, PASSWORD, Page, TestServer, Visitor, outside};
+
+/// With no documents, and one person who signs in as `mina`.
+pub async fn with_mina(settings: &[(&str, &str)]) -> TestServer {
+    let niju = TestServer::empty(settings).await;
+    niju.add_user("u_mina", "mina").await;
+    niju
+}
+
+/// An admin who signs in as `root`.
+pub async fn add_admin(niju: &TestServer) {
+    niju.add_user("u_root", "root").await;
+    niju::accounts::users::set_admin(&niju.core, "u_root", true, &Actor::System).await.unwrap();
+}
+
+pub async fn service_token(niju: &TestServer, scope: &str) -> String {
+    service_tokens::add(&niju.core, &format!("for {scope}"), &[scope.into()], &Actor::System).await.unwrap()
+}
+
+pub async fn host_named(niju: &TestServer, name: &str) -> Host {
+    let new = NewClient { name: name.into(), redirect_uris: vec![CALLBACK.into()], ..NewClient::default() };
+    Host::new(niju.core.public_url.as_str(), &clients::add(&niju.core, new, &Actor::System).await.unwrap().client_id)
+}
+
+/// WebAuthn needs a domain.
+pub async fn at_localhost(niju: TestServer) -> TestServer {
+    let public_url = niju.origin.replace("127.0.0.1", "localhost");
+    niju.restart(&[("public_url", &public_url)]).await
+}
+
+pub async fn try_password(visitor: &Visitor, origin: &str, username: &str, password: &str) -> Page {
+    let login = visitor.get(&format!("{origin}/login?again=true")).await;
+    visitor.submit(&login, "[name=password]", &[("username", username), ("password", password)]).await
+}
+
+pub async fn is_signed_in(visitor: &Visitor, niju: &TestServer) -> bool {
+    visitor.get(&niju.url("/account")).await.url.path() == "/account"
+}
+
+/// Posts with the token that this visitor's own pages carry.
+pub async fn post(visitor: &Visitor, niju: &TestServer, path: &str, fields: &[(&str, &str)]) -> Page {
+    let (_, own) = visitor.get(&niju.url("/login?again=true")).await.form("[name=password]");
+    let csrf = &own.iter().find(|(name, _)| name == "csrf").unwrap().1;
+    visitor.follow(visitor.http.post(niju.url(path)).form(&[fields, &[("csrf", csrf)]].concat())).await
+}
+
+pub async fn count(niju: &TestServer, query: &'static str) -> i64 {
+    sqlx::query_scalar(query).fetch_one(&niju.core.db).await.unwrap()
+}
+
+/// Runs a script that is built on tests/outside/pages.mjs.
+pub async fn run_script(niju: &TestServer, script: &str, mut given: Value) {
+    given["origin"] = json!(niju.core.public_url.as_str());
+    given["api"] = json!(niju.private_url("/admin/api"));
+    given["password"] = json!(PASSWORD);
+    Finished::run(outside::node(script).arg(given.to_string()), "").await.ok();
+}
