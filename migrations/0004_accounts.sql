@@ -61,3 +61,4 @@ CREATE UNLOGGED TABLE sign_in_failures (
 CREATE INDEX users_by_display_name ON users ((lower(display_name) COLLATE "C"));
 CREATE INDEX users_admins ON users (id) WHERE is_admin;
 CREATE INDEX users_disabled ON users (id) WHERE disabled_at IS NOT NULL;
+CREATE INDEX grants_by_scope ON grants USING gin (scopes);
