@@ -24,7 +24,9 @@ where
     core.spawn(async move {
         loop {
             tokio::time::sleep(POLL).await;
-            if let Err(error) = run_if_due(&own, name, &batch).await {
+            // A longer run would meet the next replica's, and one on a silent connection would never end.
+            let run = tokio::time::timeout(PERIOD.to_std().unwrap_or_default(), run_if_due(&own, name, &batch));
+            if let Ok(Err(error)) = run.await {
                 tracing::warn!(job = name, "clean-up failed: {error}");
             }
         }

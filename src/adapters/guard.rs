@@ -104,7 +104,10 @@ impl Guard {
         let slot = timeout_at(deadline, self.slots.acquire()).await;
         let _slot = slot.map_err(|_| ToolError::upstream("This tool is busy. Try again shortly.", RETRY_SOON))?;
         let timed = async {
-            timeout_at(deadline, call).await.unwrap_or_else(|_| {
+            let began = Instant::now();
+            let outcome = timeout_at(deadline, call).await;
+            metrics::histogram!("niju_upstream_call_seconds", "adapter" => self.name.clone()).record(began.elapsed());
+            outcome.unwrap_or_else(|_| {
                 let limit = humantime::format_duration(self.timeout);
                 let message =
                     format!("The service did not answer within {limit}. It may still have acted on the request.");

@@ -77,6 +77,7 @@ enum Command {
     Settings,
 }
 
+#[tokio::main]
 pub async fn run() -> anyhow::Result<()> {
     match Cli::parse().command {
         Command::Demo(args) => demo::run(args).await,

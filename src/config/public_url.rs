@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use axum::http::HeaderValue;
 use url::{Host, Url};
 
 /// An origin with no trailing slash. Hosts compare it byte for byte, so it has one spelling.
@@ -24,6 +25,24 @@ impl PublicUrl {
     /// `path` starts with a slash.
     pub fn join(&self, path: &str) -> String {
         format!("{}{path}", self.origin)
+    }
+
+    /// Whether `url` is on this server. On loopback, people type `localhost` and 127.0.0.1 alike.
+    pub fn is_origin_of(&self, url: &Url) -> bool {
+        let alias = is_loopback(&self.url)
+            && is_loopback(url)
+            && (url.scheme(), url.port()) == (self.url.scheme(), self.url.port());
+        alias || url.origin() == self.url.origin()
+    }
+
+    /// The same as `join`, under the loopback name that the request's `Host` used. Hosts insist that a resource's
+    /// metadata names the very URL that they were given.
+    pub fn join_as_called(&self, host: Option<&HeaderValue>, path: &str) -> String {
+        let called = host.and_then(|host| Url::parse(&format!("{}://{}", self.url.scheme(), host.to_str().ok()?)).ok());
+        match called.filter(|called| self.is_origin_of(called)) {
+            Some(called) => called.origin().ascii_serialization() + path,
+            None => self.join(path),
+        }
     }
 
     pub fn is_https(&self) -> bool {

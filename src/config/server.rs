@@ -48,7 +48,7 @@ pub struct ServerSettings {
     /// Requests in progress per listener. Further ones get 503.
     #[arg(long, default_value = "2048")]
     pub max_requests: NonZeroUsize,
-    /// Megabytes of request bodies held at once per listener. Further requests with a body get 503.
+    /// Megabytes of large request bodies and large unread answers held at once per listener. Further ones get 503.
     #[arg(long, default_value = "32")]
     pub max_buffered_mb: NonZeroU32,
     /// Open legacy SSE streams per replica.

@@ -158,7 +158,8 @@ pub async fn clear(transaction: &mut PgConnection) -> sqlx::Result<()> {
            FROM pg_depend d, pg_identify_object(d.classid, d.objid, 0) o
            WHERE d.refclassid = 'pg_namespace'::regclass AND d.refobjid = current_schema()::regnamespace
              AND o.type IN ('table', 'sequence', 'type', 'function')
-             AND NOT EXISTS (SELECT FROM pg_depend e WHERE (e.classid, e.objid, e.deptype) = (d.classid, d.objid, 'e'))"#
+             AND NOT EXISTS (SELECT FROM pg_depend e WHERE (e.classid, e.objid, e.deptype) = (d.classid, d.objid, 'e'))
+           ORDER BY o.type <> 'table'"#
     );
     let drops = drops.fetch_all(&mut *transaction).await?;
     run_all(transaction, &drops).await

@@ -69,6 +69,9 @@ async fn answer_forever<Q: BatchQuery>(
     let mut connection = None;
     let mut questions = Vec::new();
     while queue.recv_many(&mut questions, MAX_BATCH).await > 0 {
+        // Callers that are ready to run get to join, which spares Postgres many small queries. Nobody is waited for.
+        tokio::task::yield_now().await;
+        questions.extend(std::iter::from_fn(|| queue.try_recv().ok()).take(MAX_BATCH - questions.len()));
         sizes.record(questions.len() as f64);
         let deadline = questions[0].asked_at + PATIENCE;
         let (keys, replies): (Vec<_>, Vec<_>) = questions.drain(..).map(|asked| (asked.key, asked.reply)).unzip();

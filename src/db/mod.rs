@@ -33,6 +33,8 @@ const APPLICATION_NAME: &str = "niju";
 /// How long a request waits for Postgres before it is answered with 503.
 pub const PATIENCE: Duration = Duration::from_millis(1800);
 
+const FRESH: Duration = Duration::from_millis(100);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
     /// Creates the database if there is none, and keeps a built-in one running.
@@ -103,8 +105,23 @@ impl Database {
         PgPoolOptions::new()
             .max_connections(settings.database_connections.get())
             .acquire_timeout(PATIENCE)
+            // sqlx pings a returned connection with no deadline, so one that has gone silent would hold its place for
+            // good. This finds such a one first, and spares a ping when it is next taken at once.
+            .after_release(|connection, _| Box::pin(async { in_time(connection.ping()).await.map(|()| true) }))
+            .test_before_acquire(false)
+            .before_acquire(|connection, rest| {
+                Box::pin(async move {
+                    if rest.idle_for < FRESH { Ok(true) } else { connection.ping().await.map(|()| true) }
+                })
+            })
             .connect_lazy_with(self.options.clone())
     }
+}
+
+/// Gives up on a Postgres that has stopped answering.
+pub async fn in_time<T, E: From<sqlx::Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    let late = |_| sqlx::Error::from(std::io::Error::new(ErrorKind::TimedOut, "it did not answer in time"));
+    tokio::time::timeout(PATIENCE, work).await.map_err(late)?
 }
 
 pub async fn is_initialized(connection: &mut sqlx::PgConnection) -> sqlx::Result<bool> {

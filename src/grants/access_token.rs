@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use aws_lc_rs::{digest, hmac};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use chrono::{DateTime, TimeDelta, Utc};
@@ -16,7 +16,7 @@ use uuid::Uuid;
 use super::refresh::Standing;
 use super::resource;
 use crate::core::Core;
-use crate::db::PATIENCE;
+use crate::db;
 use crate::failure::Failure;
 use crate::keys::signing;
 
@@ -166,8 +166,7 @@ impl AccessTokens {
         if let Some(key) = self.keys.get(kid) {
             return Ok(Some(key));
         }
-        let read = tokio::time::timeout(PATIENCE, signing::private_key(&self.core, kid)).await;
-        let Some(pkcs8) = read.map_err(|_| anyhow!("the database did not answer in time"))?? else { return Ok(None) };
+        let Some(pkcs8) = db::in_time(signing::private_key(&self.core, kid)).await? else { return Ok(None) };
         let signer = EncodingKey::from_ec_der(&pkcs8);
         let mut jwk = Jwk::from_encoding_key(&signer, Algorithm::ES256).context("a signing key is damaged")?;
         (jwk.common.key_id, jwk.common.public_key_use) = (Some(kid.into()), Some(PublicKeyUse::Signature));

@@ -101,11 +101,23 @@ pub async fn search(core: &Core, filter: &Filter, before: Option<Uuid>, limit: i
     if let Some(before) = before {
         query.push(" AND id < ").push_bind(before);
     }
-    query.push(" ORDER BY id DESC LIMIT ").push_bind(limit).push(
+    // Postgres takes any scope to be common, and would walk the whole table by id to find a rare one. Sorting by an
+    // equal expression leaves it the index of scopes.
+    let order = if has_rare_scope(core, filter).await? { "uuid_send(id)" } else { "id" };
+    query.push(format!(" ORDER BY {order} DESC LIMIT ")).push_bind(limit).push(
         ") g JOIN clients c ON c.id = g.client_id LEFT JOIN users u ON u.id = g.user_id
          LEFT JOIN grant_activity a ON a.grant_id = g.id ORDER BY g.id DESC",
     );
     Ok(query.build_query_as().persistent(false).fetch_all(&core.db).await?)
+}
+
+async fn has_rare_scope(core: &Core, filter: &Filter) -> sqlx::Result<bool> {
+    let Some(scope) = &filter.scope else { return Ok(false) };
+    // Planned anew each time, since the best plan depends on the scope.
+    let rare = sqlx::query_scalar(
+        "SELECT count(*) < 10000 FROM (SELECT FROM grants WHERE scopes @> ARRAY[$1] LIMIT 10000) found",
+    );
+    rare.bind(scope).persistent(false).fetch_one(&core.db).await
 }
 
 pub async fn count(core: &Core, filter: &Filter) -> Result<i64, Failure> {

@@ -23,6 +23,6 @@ pub fn at_path(path: &str) -> Option<Option<&str>> {
 /// The same for a `resource` parameter (RFC 8707). Hosts pass on a query that a person typed after the URL.
 pub fn at_url(public_url: &PublicUrl, resource: &str) -> Option<Option<String>> {
     let url = Url::parse(resource).ok()?;
-    let ours = url.origin() == public_url.url().origin() && url.fragment().is_none();
+    let ours = public_url.is_origin_of(&url) && url.fragment().is_none();
     at_path(url.path()).filter(|_| ours).map(|group| group.map(String::from))
 }

@@ -36,10 +36,11 @@ impl Answer {
     /// Splices the tool's JSON in as it is. Building a `Value` of it would cost a third of the throughput.
     pub fn output(id: &RequestId, era: Era, output: ToolOutput) -> Self {
         match output {
-            ToolOutput::Structured { json, .. } => Self::framed(id, json.len() * 9 / 4 + 192, |body| {
+            // The escaper asks for room for its worst case, though it touches only what it writes.
+            ToolOutput::Structured { json, .. } => Self::framed(id, json.len() * 6 + 256, |body| {
                 body.extend_from_slice(if era == Era::Modern { br#"{"resultType":"complete","# } else { b"{" });
                 body.extend_from_slice(br#""content":[{"type":"text","text":"#);
-                write(body, &json);
+                json_escape_simd::escape_into(&json, body);
                 body.extend_from_slice(br#"}],"structuredContent":"#);
                 body.extend_from_slice(json.as_bytes());
                 body.extend_from_slice(br#","isError":false}"#);

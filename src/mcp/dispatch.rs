@@ -126,7 +126,7 @@ impl ToolCall<'_> {
 
     fn record(&self, arrived: Instant, result_count: u32, error_code: Option<&'static str>) {
         let (mcp, latency, tool) = (self.request.mcp(), arrived.elapsed(), self.entry.name.clone());
-        self.entry.latency.record(latency);
+        self.entry.latency().record(latency);
         if let Some(code) = error_code {
             metrics::counter!("niju_tool_errors_total", "tool" => tool.clone(), "code" => code).increment(1);
         }

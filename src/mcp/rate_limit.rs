@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use crate::bucket::{Bucket, PerMinute};
 use crate::core::Core;
 use crate::failure::Failure;
-use crate::jobs;
+use crate::{db, jobs};
 
 const REPORTS_PER_LIMIT: u32 = 10;
 const MINUTE_NS: i64 = 60_000_000_000;
@@ -68,7 +68,7 @@ impl RateLimiter {
     async fn report_forever(self: Arc<Self>) {
         loop {
             self.report_due.notified().await;
-            if let Err(error) = self.report().await {
+            if let Err(error) = db::in_time(self.report()).await {
                 tracing::warn!("calls could not be counted across replicas: {error}");
             }
         }

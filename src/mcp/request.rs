@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 
 use super::answer::Answer;
 use super::{Mcp, provenance};
@@ -19,6 +19,7 @@ pub struct Target {
     pub mcp: Arc<Mcp>,
     pub tools: Arc<ToolSet>,
     pub uri: Uri,
+    host: Option<HeaderValue>,
 }
 
 /// A request with a token that we signed for this resource. It has not passed the gate.
@@ -41,7 +42,8 @@ impl FromRequestParts<Arc<Mcp>> for Signed {
         let group = parts.uri.path().split('/').nth(2).filter(|group| !group.is_empty());
         let tools =
             mcp.catalog.find(group).ok_or_else(|| Answer::refusal(StatusCode::NOT_FOUND, None, "no such group"))?;
-        let target = Target { mcp: mcp.clone(), tools, uri: parts.uri.clone() };
+        let target =
+            Target { mcp: mcp.clone(), tools, uri: parts.uri.clone(), host: headers.get(header::HOST).cloned() };
 
         let bearer = bearer(&headers).ok_or_else(|| target.unauthenticated(None))?;
         let token = mcp.grants.tokens.verify(bearer).await?;
@@ -95,7 +97,8 @@ impl Target {
             }
             group => resource::path(group),
         };
-        let metadata = self.mcp.core.public_url.join(&format!("{}{path}", resource::METADATA_PATH));
+        let metadata =
+            self.mcp.core.public_url.join_as_called(self.host.as_ref(), &format!("{}{path}", resource::METADATA_PATH));
         let error =
             error.map(|(code, text)| format!(r#", error="{code}", error_description="{text}""#)).unwrap_or_default();
         format!(r#"Bearer resource_metadata="{metadata}", scope="{scope}"{error}"#)

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use anyhow::anyhow;
 use axum::http::StatusCode;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -12,7 +11,7 @@ use uuid::Uuid;
 
 use super::answer::Answer;
 use crate::core::Core;
-use crate::db::PATIENCE;
+use crate::db;
 use crate::failure::Failure;
 use crate::jobs;
 use crate::keys::Seal;
@@ -72,7 +71,7 @@ impl Streams {
         let inbox = Inbox { id, answers, streams: self.clone() };
         let insert =
             sqlx::query!("INSERT INTO streams VALUES ($1, $2, $3, $4)", id, grant_id, self.replica, self.core.now());
-        insert.execute(&self.core.db).await.map_err(Failure::from)?;
+        db::in_time(insert.execute(&self.core.db)).await.map_err(Failure::from)?;
         Ok(inbox)
     }
 
@@ -87,8 +86,7 @@ impl Streams {
             grant_id,
             self.replica
         );
-        let found = tokio::time::timeout(PATIENCE, find.fetch_optional(&self.core.db)).await;
-        Ok(found.map_err(|_| anyhow!("the database did not answer in time"))??.map(|_| Outbox::Elsewhere(self, id)))
+        Ok(db::in_time(find.fetch_optional(&self.core.db)).await?.map(|_| Outbox::Elsewhere(self, id)))
     }
 
     /// Polls only while a stream is open, and so needs nothing of a pooler that LISTEN would.
@@ -103,7 +101,7 @@ impl Streams {
                  SELECT stream_id, sealed FROM taken ORDER BY id",
                 self.replica
             );
-            for message in taken.fetch_all(&self.core.db).await.unwrap_or_default() {
+            for message in db::in_time(taken.fetch_all(&self.core.db)).await.unwrap_or_default() {
                 let sender = self.lock().get(&message.stream_id).map(|stream| stream.sender.clone());
                 if let Some((sender, answer)) = sender.zip(self.seal.open(&message.sealed)) {
                     // One client that does not read must not hold up the others' answers.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{StatusCode, Uri};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use jsonwebtoken::jwk::JwkSet;
 use serde_json::{Value, json};
@@ -16,14 +16,14 @@ use crate::grants::{clients, resource};
 use crate::scope;
 
 /// Hosts insist that `resource` equals the URL that they were given, so each spelling gets its own.
-pub async fn protected_resource(State(oauth): State<Arc<OAuth>>, uri: Uri) -> Response {
+pub async fn protected_resource(State(oauth): State<Arc<OAuth>>, uri: Uri, headers: HeaderMap) -> Response {
     let path = uri.path().strip_prefix(resource::METADATA_PATH).filter(|path| !path.is_empty()).unwrap_or("/mcp");
     let Some(tools) = resource::at_path(path).and_then(|group| oauth.catalog.find(group)) else {
         return (StatusCode::NOT_FOUND, Json(json!({ "error": "no resource is served at this path" }))).into_response();
     };
     let public_url = &oauth.core.public_url;
     Json(json!({
-        "resource": public_url.join(path),
+        "resource": public_url.join_as_called(headers.get(header::HOST), path),
         "resource_name": tools.group.as_ref().map_or("Niju".into(), |group| format!("Niju: {group}")),
         "authorization_servers": [public_url.as_str()],
         "scopes_supported": tools.scopes(),

@@ -11,7 +11,7 @@ use axum::routing::get;
 
 use super::telemetry::METRICS;
 use crate::core::Core;
-use crate::db::PATIENCE;
+use crate::db;
 
 /// Histogram samples wait in memory until they are folded into their buckets.
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
@@ -32,8 +32,8 @@ pub fn metrics(core: &Arc<Core>) -> Router {
 
 async fn ready(State(core): State<Arc<Core>>) -> Response {
     let primary = sqlx::query_scalar!("SELECT NOT pg_is_in_recovery()").fetch_one(&core.db);
-    match tokio::time::timeout(PATIENCE, primary).await {
-        Ok(Ok(Some(true))) => "ok\n".into_response(),
+    match db::in_time(primary).await {
+        Ok(Some(true)) => "ok\n".into_response(),
         _ => (StatusCode::SERVICE_UNAVAILABLE, [(header::RETRY_AFTER, "1")], "the database is not available\n")
             .into_response(),
     }

@@ -15,7 +15,7 @@ use bytes::{Bytes, BytesMut};
 use futures_util::FutureExt;
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Incoming};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 use tower::ServiceExt;
 use tracing::{Instrument, Level};
 
@@ -27,6 +27,9 @@ const MAX_DISCARDED_BYTES: usize = 16 << 20;
 /// Bodies this small count only toward the cap on requests, so that large ones cannot crowd out ordinary calls.
 const SMALL_BODY_BYTES: usize = 8 << 10;
 
+/// Above any Niju tool's result.
+const SMALL_ANSWER_BYTES: u64 = 64 << 10;
+
 /// The whole body, for layers that must look at it before the handler does.
 #[derive(Clone)]
 pub struct RequestBody(pub Bytes);
@@ -34,8 +37,20 @@ pub struct RequestBody(pub Bytes);
 pub struct Intake {
     router: Router,
     requests: Semaphore,
-    buffered_bytes: Semaphore,
+    buffered_bytes: Arc<Semaphore>,
+    room_bytes: u64,
     pub patience: Duration,
+}
+
+struct Unread {
+    bytes: Bytes,
+    _room: OwnedSemaphorePermit,
+}
+
+impl AsRef<[u8]> for Unread {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
 }
 
 enum Refusal {
@@ -51,7 +66,8 @@ impl Intake {
             // Builds each route's service now, instead of on every request.
             router: router.with_state(()),
             requests: Semaphore::new(settings.max_requests.get()),
-            buffered_bytes: Semaphore::new((settings.max_buffered_mb.get() as usize) << 20),
+            buffered_bytes: Arc::new(Semaphore::new((settings.max_buffered_mb.get() as usize) << 20)),
+            room_bytes: u64::from(settings.max_buffered_mb.get()) << 20,
             patience: Duration::from_secs(settings.slow_client_seconds.get().into()),
         }
     }
@@ -80,7 +96,21 @@ impl Intake {
         if let Some((method, area)) = logged {
             tracing::debug!(%method, area, status = response.status().as_u16(), "answered");
         }
-        Ok(response)
+        self.account_for(response).await
+    }
+
+    /// A large answer takes room until its client has read it.
+    async fn account_for(&self, response: Response) -> Result<Response, Refusal> {
+        let Some(length) = response.body().size_hint().exact().filter(|&length| length > SMALL_ANSWER_BYTES) else {
+            return Ok(response);
+        };
+        // One that is larger than all the room may still go out alone.
+        let needed = length.min(self.room_bytes).try_into().unwrap_or(u32::MAX);
+        let room =
+            self.buffered_bytes.clone().try_acquire_many_owned(needed).map_err(|_| Refusal::Overloaded("bodies"))?;
+        let (head, body) = response.into_parts();
+        let bytes = body.collect().await.map_err(|_| Refusal::Broken)?.to_bytes();
+        Ok(Response::from_parts(head, Bytes::from_owner(Unread { bytes, _room: room }).into()))
     }
 
     async fn read(&self, mut body: Incoming) -> Result<(Bytes, Vec<SemaphorePermit<'_>>), Refusal> {

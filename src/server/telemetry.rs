@@ -9,7 +9,6 @@ use opentelemetry::trace::TracerProvider;
 use opentelemetry_otlp::WithExportConfig;
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::SdkTracerProvider;
-use tracing::Level;
 use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::prelude::*;
 
@@ -31,8 +30,8 @@ pub struct Telemetry(Option<SdkTracerProvider>);
 impl Telemetry {
     pub fn start(settings: &ServerSettings) -> anyhow::Result<Self> {
         let wanted: Targets = settings.log.parse().context("NIJU_LOG is not valid; write a level such as debug")?;
-        // Libraries log whole messages, URLs and rows below `error`, and those hold tokens and people's data.
-        let ours_or_errors = filter_fn(|event| event.target().starts_with("niju") || *event.level() == Level::ERROR);
+        // Libraries log whole messages, URLs and rows, and those hold tokens, keys and people's data.
+        let only_ours = filter_fn(|event| event.target().starts_with("niju"));
         let json = match settings.log_format {
             LogFormat::Auto => !std::io::stderr().is_terminal(),
             chosen => chosen == LogFormat::Json,
@@ -45,7 +44,7 @@ impl Telemetry {
         let provider = settings.otlp_url.as_ref().map(tracer_provider).transpose()?;
         let traces =
             provider.as_ref().map(|provider| tracing_opentelemetry::layer().with_tracer(provider.tracer("niju")));
-        tracing_subscriber::registry().with(wanted).with(ours_or_errors).with(lines).with(traces).try_init()?;
+        tracing_subscriber::registry().with(wanted).with(only_ours).with(lines).with(traces).try_init()?;
         Ok(Self(provider))
     }
 }

@@ -17,7 +17,7 @@ pub struct Entry {
     pub name: Arc<str>,
     pub tool: Arc<dyn Tool>,
     pub input: InputSchema,
-    pub latency: metrics::Histogram,
+    latency: OnceLock<metrics::Histogram>,
 }
 
 impl Entry {
@@ -31,8 +31,12 @@ impl Entry {
         );
         let input = InputSchema::compile(&tool.definition().input_schema);
         let input = input.map_err(|cause| anyhow!("the inputSchema of {name} is not valid: {cause}"))?;
-        let latency = metrics::histogram!("niju_tool_call_seconds", "tool" => name.clone());
-        Ok(Arc::new(Self { name, tool, input, latency }))
+        Ok(Arc::new(Self { name, tool, input, latency: OnceLock::new() }))
+    }
+
+    /// Registered on first use, so that a thousand idle tools add nothing to `/metrics`.
+    pub fn latency(&self) -> &metrics::Histogram {
+        self.latency.get_or_init(|| metrics::histogram!("niju_tool_call_seconds", "tool" => self.name.clone()))
     }
 }
 

@@ -32,6 +32,7 @@ async fn the_page_says_who_asks_and_what_becomes_of_the_data() {
     assert!(page.html.contains("already received stays under its own policy"));
     let policy = page.headers["content-security-policy"].to_str().unwrap();
     assert!(policy.contains("frame-ancestors 'none'") && !policy.contains("form-action"));
+    assert_eq!([&page.headers["x-frame-options"], &page.headers["referrer-policy"]], ["DENY", "same-origin"]);
     assert!(!page.headers.contains_key("cross-origin-opener-policy"));
 
     let add = [

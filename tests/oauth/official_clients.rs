@@ -42,6 +42,14 @@ async fn the_typescript_clients() {
 }
 
 #[tokio::test]
+async fn a_client_that_is_given_localhost_for_127_0_0_1() {
+    let niju = TestServer::start().await;
+    let url = niju.url("/mcp").replace("127.0.0.1", "localhost");
+    let output = accompany(outside::node("typescript_client.mjs").args([&url, "sdk"]), "result:").await;
+    assert!(output.contains(FIRST_ITEM), "{output}");
+}
+
+#[tokio::test]
 async fn the_python_client() {
     let niju = TestServer::start().await;
     let output =

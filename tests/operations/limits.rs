@@ -95,3 +95,31 @@ async fn sigterm_finishes_the_call_in_progress_and_flushes_the_audit_log() {
     let logged: i64 = sqlx::query_scalar("SELECT count(*) FROM audit_calls").fetch_one(&niju.core.db).await.unwrap();
     assert_eq!(logged, 1);
 }
+
+#[tokio::test]
+async fn large_answers_that_nobody_reads_cannot_pile_up() {
+    let niju = TestServer::with(&[("max_buffered_mb", "1")]).await;
+    let connection = niju.connect("harin").await;
+    let batch = serde_json::json!(vec![serde_json::json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" }); 100])
+        .to_string();
+    let head = format!(
+        "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\nContent-Length: {}\r\n\r\n",
+        connection.access_token,
+        batch.len()
+    );
+    // Enough requests on one connection that their answers overflow the kernel's buffers.
+    let hoarder = begin(&niju.origin, &(head + &batch).repeat(12)).await;
+    let large = || connection.post().body(batch.clone());
+    // Probing sooner could take the room first, and the hoarder would get small refusals instead.
+    eventually("the hoarder's answers back up", async || {
+        let waiting = async || hoarder.peek(&mut vec![0; 8 << 20]).await.unwrap();
+        let before = waiting().await;
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        (waiting().await == before).then_some(())
+    })
+    .await;
+    until_status(503, large).await;
+    assert_eq!(connection.status().await, 200);
+    drop(hoarder);
+    until_status(200, large).await;
+}

@@ -24,7 +24,6 @@ async fn metrics_are_private_and_no_caller_can_invent_a_label() {
         r#"niju_tool_errors_total{tool="get_my_recommendations",code="INVALID_ARGUMENT"} 1"#,
         r#"niju_oauth_request_seconds_count{endpoint="/oauth/token",status="200"} 1"#,
         r#"niju_batch_size_count{query="gate"} 3"#,
-        "niju_backend_call_seconds_count",
         r#"niju_pool_connections{state="busy"}"#,
     ];
     for line in expected {

@@ -29,3 +29,19 @@ fn every_setting_that_the_docs_name_exists() {
         }
     }
 }
+
+#[test]
+fn every_test_that_the_security_page_names_exists() {
+    let listed = std::process::Command::new(std::env::current_exe().unwrap()).arg("--list").output().unwrap().stdout;
+    let (listed, page) =
+        (String::from_utf8(listed).unwrap(), std::fs::read_to_string(repository("docs/security.md")).unwrap());
+    let cells = page
+        .lines()
+        .skip_while(|line| *line != "## RFC 9700")
+        .filter_map(|row| row.strip_suffix(" |")?.rsplit('|').next());
+    let named: Vec<_> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
+    assert!(named.len() > 40);
+    for name in named {
+        assert!(listed.contains(&format!("::{name}")), "docs/security.md names {name}");
+    }
+}

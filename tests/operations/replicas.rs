@@ -71,3 +71,17 @@ async fn rotating_the_secret_drops_no_token() {
     let _server = server.restart(&[("secret", new)]).await;
     assert_eq!([connection.status().await, connection.refreshed().await.status().await], [200, 200]);
 }
+
+#[tokio::test]
+async fn a_bad_public_url_or_listen_address_stops_the_start() {
+    let server = TestServer::empty(&[]).await;
+    let faults = [
+        (("public_url", "http://niju.example"), "NIJU_PUBLIC_URL is not valid: it must be https"),
+        (("public_url", "https://niju.example/mcp"), "an origin with no path"),
+        (("listen", "0.0.0.0:0"), "set NIJU_PUBLIC_URL"),
+        (("listen", &server.settings["listen"]), "set NIJU_LISTEN to another address"),
+    ];
+    for (setting, cause) in faults {
+        niju(&changed(&server.settings, &[setting]), &["serve"]).await.fails_with(cause);
+    }
+}

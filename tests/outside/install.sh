@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-programs=(nodejs=24.16.0 python=3.12.15 caddy=2.11.2 docker-compose=5.5.1)
+programs=(cargo-deny=0.19.0 nodejs=24.16.0 python=3.12.15 caddy=2.11.2 docker-compose=5.5.1)
 version=$({ echo "${programs[*]}"; cat package-lock.json requirements*.txt; } | cksum | cut -d' ' -f1)
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/niju-tests/$version
 

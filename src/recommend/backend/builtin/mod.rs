@@ -17,7 +17,7 @@ use super::{
     Which,
 };
 use crate::core::Core;
-use crate::db::PATIENCE;
+use crate::db::in_time;
 use crate::failure::Failure;
 use crate::recommend::fold::fold;
 use crate::recommend::list::{Packed, Profile};
@@ -41,12 +41,6 @@ pub fn recipient_id(user_id: &str) -> Uuid {
 
 fn load(packed: String) -> Result<Packed, Failure> {
     Packed::load(packed).ok_or_else(|| anyhow!("a stored list is damaged; import its person again").into())
-}
-
-/// Gives up on a Postgres that has stopped answering, as the batched queries do.
-async fn in_time<T, E: Into<BackendError>>(work: impl Future<Output = Result<T, E>>) -> Result<T, BackendError> {
-    let late = |_| Failure::from(anyhow!("the database did not answer in time"));
-    tokio::time::timeout(PATIENCE, work).await.map_err(late)?.map_err(Into::into)
 }
 
 #[async_trait]
