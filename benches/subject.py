@@ -91,7 +91,12 @@ def person_template() -> str:
     versions = {name: example["metadata"][name] for name in ("recommendationVersion", "rankerVersion", "generatedAt")}
     one_list = versions | {"expiresAt": "2099-01-01T00:00:00Z", "profileContext": context, "items": items}
     one_list["intents"] = example["recommendationIntents"]
-    person: dict[str, Any] = {"userId": "u@SELF", "displayName": "하린", "friends": ["u@BEFORE", "u@AFTER"], "profile": context}
+    person: dict[str, Any] = {
+        "userId": "u@SELF",
+        "displayName": "하린",
+        "friends": ["u@BEFORE", "u@AFTER"],
+        "profile": context,
+    }
     person |= {"externalGiftSummaryEnabled": True, "private": {"allergies": ["땅콩"], "dislikes": ["향수"]}}
     return json.dumps(person | {"lists": {"self": one_list, "gift": one_list}}, ensure_ascii=False) + "\n"
 

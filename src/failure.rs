@@ -53,6 +53,7 @@ impl From<sqlx::Error> for Failure {
     fn from(error: sqlx::Error) -> Self {
         match error.as_database_error().and_then(|error| error.code()).as_deref() {
             Some("22021" | "22P05") => Self::invalid("text must not contain the NUL character"),
+            Some("23503") => Self::Conflict("something that this refers to has just been deleted".into()),
             _ => Self::Unavailable(anyhow::anyhow!("the database failed: {error}")),
         }
     }

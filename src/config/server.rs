@@ -25,7 +25,7 @@ pub struct ServerSettings {
     /// An outside Postgres, as `postgres://user:password@host/database`. Unset, `niju` runs its own.
     #[arg(long)]
     pub database_url: Option<SecretString>,
-    /// Connections in each replica's general pool. A replica opens up to eight more for batched queries.
+    /// Connections in each replica's general pool. A replica opens up to nine more for batched queries.
     #[arg(long, default_value = "10")]
     pub database_connections: NonZeroU32,
     /// Where the built-in database and its secret live. Unset, it is the platform's data folder, such as

@@ -46,13 +46,19 @@ async fn write_until_stopped<R: Record>(core: Arc<Core>, waiting: Arc<Mutex<Vec<
     loop {
         let stopping = core.stopping.run_until_cancelled(tokio::time::sleep(pause)).await.is_none();
         if unwritten.len() < MAX_WAITING || stopping {
-            let arrived = mem::take(&mut *waiting.lock().expect("pushing cannot panic"));
-            if unwritten.is_empty() { unwritten = arrived } else { unwritten.extend(arrived) }
+            let mut waiting = waiting.lock().expect("pushing cannot panic");
+            // The two buffers take turns, so that steady load allocates nothing.
+            if unwritten.is_empty() {
+                mem::swap(&mut unwritten, &mut waiting)
+            } else {
+                unwritten.append(&mut waiting)
+            }
+            waiting.shrink_to(unwritten.len() * 2);
         }
         pause = (Duration::from_millis(1) * unwritten.len() as u32).clamp(SHORTEST_PAUSE, R::LONGEST_PAUSE);
         if !unwritten.is_empty() {
             match tokio::time::timeout(WRITE_PATIENCE, R::write(&core, &unwritten)).await {
-                Ok(Ok(())) => unwritten = Vec::new(),
+                Ok(Ok(())) => unwritten.clear(),
                 Ok(Err(error)) => tracing::warn!(kind = R::NAME, "records are waiting for the database: {error}"),
                 Err(_) => tracing::warn!(kind = R::NAME, "records are waiting for the database, which is slow"),
             }

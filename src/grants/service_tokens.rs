@@ -16,6 +16,7 @@ use uuid::Uuid;
 
 use crate::audit::{self, Actor};
 use crate::core::Core;
+use crate::db::{BatchQuery, Batcher};
 use crate::failure::Failure;
 use crate::secrets;
 
@@ -84,18 +85,17 @@ pub async fn revoke(core: &Core, name_or_id: &str, actor: &Actor) -> Result<(), 
 }
 
 /// Lets only a live token with `scope` reach `routes`, whose handlers may take `Extension<Actor>`.
-pub fn guard<S: Clone + Send + Sync + 'static>(core: &Arc<Core>, scope: &'static str, routes: Router<S>) -> Router<S> {
-    routes.route_layer(middleware::from_fn_with_state((core.clone(), scope), check))
+pub fn guard<S: Clone + Send + Sync + 'static>(core: &Core, scope: &'static str, routes: Router<S>) -> Router<S> {
+    routes.route_layer(middleware::from_fn_with_state((Arc::new(Batcher::<ByHash>::start(&core.db)), scope), check))
 }
 
 async fn check(
-    State((core, scope)): State<(Arc<Core>, &'static str)>,
+    State((tokens, scope)): State<(Arc<Batcher<ByHash>>, &'static str)>,
     mut request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
     let hash = request.headers().typed_get::<Authorization<Bearer>>().map(|bearer| secrets::hash(bearer.token()));
-    let token = sqlx::query!("SELECT name, scopes FROM service_tokens WHERE hash = $1 AND revoked_at IS NULL", hash);
-    Ok(match token.fetch_optional(&core.db).await? {
+    Ok(match tokens.ask(hash.unwrap_or_default()).await? {
         None => {
             let advice = Json(json!({ "error": "send a live service token; `niju service-token add` makes one" }));
             (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], advice).into_response()
@@ -109,4 +109,30 @@ async fn check(
             next.run(request).await
         }
     })
+}
+
+#[derive(Clone)]
+struct Live {
+    hash: Vec<u8>,
+    name: String,
+    scopes: Vec<String>,
+}
+
+/// A gateway sends a request per call, so this check is batched as the gate's is.
+struct ByHash;
+
+impl BatchQuery for ByHash {
+    const NAME: &str = "service token";
+    type Key = Vec<u8>;
+    type Answer = Option<Live>;
+
+    async fn run(connection: &mut sqlx::PgConnection, hashes: &[Vec<u8>]) -> sqlx::Result<Vec<Option<Live>>> {
+        let live = sqlx::query_as!(
+            Live,
+            "SELECT hash, name, scopes FROM service_tokens WHERE hash = ANY ($1) AND revoked_at IS NULL",
+            hashes
+        );
+        let live = live.fetch_all(connection).await?;
+        Ok(hashes.iter().map(|hash| live.iter().find(|token| token.hash == *hash).cloned()).collect())
+    }
 }

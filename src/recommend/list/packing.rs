@@ -1,15 +1,15 @@
-//! From a [`List`] to its [`Packed`] form and back. The types here are all of a list's text that a Host can receive.
+//! From a [`List`] to its [`Packed`] form and back. The `Public` types here are all of a list's text that a Host can receive.
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
-use serde_json::{Value, json};
 use url::Url;
 
 use super::packed::Index;
-use super::{CURRENCY, Facts, Intent, Item, List, Packed, PackedItem};
+use super::{CURRENCY, Facts, Intent, Item, List, Occasion, Packed, PackedItem};
 use crate::recommend::fields::Fault;
 use crate::recommend::size;
 use crate::secrets;
+use crate::weather::Condition;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -69,6 +69,21 @@ struct SearchAction<'a> {
     category_hints: &'a Option<Vec<String>>,
 }
 
+/// What the Backend contract says of an item beside its [`PublicItem`].
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ItemRest<'a> {
+    recommendation_id: &'a str,
+    product_id: Option<&'a str>,
+    intent_id: Option<&'a str>,
+    image_url: Option<&'a str>,
+    purchase_url: Option<&'a str>,
+    score: Option<f64>,
+    occasions: &'a [Occasion],
+    delivery_days: Option<u64>,
+    weather: &'a [Condition],
+}
+
 impl List {
     /// Fails if the list breaks a rule, or if one of its items could not fit in a result.
     pub fn pack(mut self) -> Result<Packed, Fault> {
@@ -117,38 +132,35 @@ impl List {
 }
 
 impl Packed {
-    /// The list as the Backend contract spells it.
+    /// The list as the Backend contract spells it. The pieces are joined as text and parsed once.
     pub fn unpack(&self) -> serde_json::Result<List> {
         let intents = self.intents().map(|intent| {
-            let priority = intent.priority.and_then(|priority| priority.parse::<u64>().ok());
-            joined(intent.members, &json!({ "intentId": intent.id, "priority": priority }))
+            let (id, priority) = (intent.id, intent.priority.unwrap_or("null"));
+            format!(r#"{{"intentId":"{id}","priority":{priority},{}}}"#, intent.members)
         });
-        let parts = json!({
-            "profileContext": serde_json::from_str::<Value>(&format!("{{{}}}", self.profile_members().unwrap_or("")))?,
-            "intents": intents.collect::<Result<Vec<_>, _>>()?,
-            "items": self.items().map(|item| self.unpack_item(&item)).collect::<Result<Vec<_>, _>>()?,
-        });
-        serde_json::from_value(joined(self.metadata_members(), &parts)?)
+        serde_json::from_str(&format!(
+            r#"{{{},"profileContext":{{{}}},"intents":[{}],"items":[{}]}}"#,
+            self.metadata_members(),
+            self.profile_members().unwrap_or_default(),
+            intents.collect::<Vec<_>>().join(","),
+            self.items().map(|item| self.item_json(&item)).collect::<Vec<_>>().join(",")
+        ))
     }
 
-    fn unpack_item(&self, item: &PackedItem<'_>) -> serde_json::Result<Value> {
-        let rest = json!({
-            "recommendationId": item.id,
-            "productId": item.product_id,
-            "intentId": item.facts.intent.map(|position| self.intent(position).id),
-            "imageUrl": item.image_url,
-            "purchaseUrl": item.purchase_url,
-            "score": item.facts.score,
-            "occasions": item.facts.occasions,
-            "deliveryDays": item.facts.delivery_days,
-            "weather": item.facts.weather,
-        });
-        joined(item.members, &rest)
+    fn item_json(&self, item: &PackedItem<'_>) -> String {
+        let rest = ItemRest {
+            recommendation_id: item.id,
+            product_id: item.product_id,
+            intent_id: item.facts.intent.map(|position| self.intent(position).id),
+            image_url: item.image_url,
+            purchase_url: item.purchase_url,
+            score: item.facts.score,
+            occasions: &item.facts.occasions,
+            delivery_days: item.facts.delivery_days,
+            weather: &item.facts.weather,
+        };
+        format!("{{{},{}}}", item.members, members(&rest))
     }
-}
-
-fn joined(packed_members: &str, rest: &Value) -> serde_json::Result<Value> {
-    serde_json::from_str(&format!("{{{packed_members},{}}}", members(rest)))
 }
 
 fn search_action(intent: &Intent) -> String {

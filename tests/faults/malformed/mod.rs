@@ -1,6 +1,8 @@
 //! Generated malformed requests to every endpoint of a server whose memory is capped.
 
+mod discovered;
 mod mutate;
+mod request;
 mod samples;
 
 use std::collections::BTreeMap;
@@ -20,7 +22,7 @@ async fn no_request_causes_a_panic_or_a_server_error() {
     // No adapter is called: each needs a group's token, and only agents, which may call none, get one.
     let files =
         ["adapters", "groups"].map(|name| repository(&format!("docs/examples/{name}.json")).display().to_string());
-    let settings = [("adapters", &*files[0]), ("groups", &*files[1])];
+    let settings = [("adapters", &*files[0]), ("groups", &*files[1]), ("log", "warn,niju::cli=info")];
     let rounds = size(3000, 100_000) / PER_ROUND;
     let service = Service::start(&TestDatabase::create().await.url, 1, rounds, &settings).await;
     let replica = &service.replicas[0];
@@ -38,13 +40,13 @@ async fn no_request_causes_a_panic_or_a_server_error() {
         targets = targets.max(samples.len());
         let requests: Vec<_> =
             (0..PER_ROUND).map(|_| mutate::spoil(samples.choose(&mut random).unwrap(), &mut random)).collect();
-        let send = async |share: &[samples::Sample]| {
+        let send = async |share: &[request::Sample]| {
             let mut answers = Vec::new();
             for request in share {
                 let (status, body) = request.send().await;
                 assert!(
                     status < 500,
-                    "{status} {body:.300} for {:.1500}\n{:.3000}",
+                    "{status} {body:.300} for {:.1500}\n{:.5000}",
                     format!("{request:?}"),
                     replica.process.output()
                 );

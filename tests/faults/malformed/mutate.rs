@@ -4,7 +4,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rand::prelude::*;
 use serde_json::{Value, json};
 
-use super::samples::{Body, Sample};
+use super::request::{Body, Sample};
 
 const TEXTS: [&str; 26] = [
     "",

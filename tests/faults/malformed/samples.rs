@@ -1,86 +1,16 @@
 //! A well-formed request, with live credentials, for every endpoint: listed, crawled, and read from OpenAPI.
 
-use std::collections::BTreeSet;
-
 use niju::accounts::users;
 use niju::audit::Actor;
 use niju::grants::admissions::{self, Admission, Kind};
 use niju::grants::clients::{self, NewClient};
 use niju::grants::service_tokens;
-use scraper::{Html, Selector};
 use serde_json::{Value, json};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use url::{Position, Url};
 
+use super::discovered::{operations, pages};
+use super::request::{Body, Sample, owned};
 use crate::faults::{Service, connect, person, try_for_code};
-use crate::support::{CALLBACK, Host, Page, Reply, Visitor, http, http_builder};
-
-#[derive(Clone, Debug)]
-pub struct Sample {
-    pub address: String,
-    pub method: String,
-    pub path: Vec<String>,
-    pub query: Vec<(String, String)>,
-    pub headers: Vec<(String, String)>,
-    pub body: Body,
-}
-
-#[derive(Clone, Debug)]
-pub enum Body {
-    Form(Vec<(String, String)>),
-    Json(Value),
-    Raw(Vec<u8>),
-}
-
-impl Sample {
-    fn new(method: &str, url: &str, headers: &[(&str, &str)], body: Body) -> Self {
-        let url = Url::parse(url).unwrap();
-        let kind = if matches!(body, Body::Json(_)) { "application/json" } else { "application/x-www-form-urlencoded" };
-        let usual = [
-            ("Host", &url[Position::BeforeHost..Position::AfterPort]),
-            ("Content-Type", kind),
-            ("Accept-Language", "ko"),
-        ];
-        Self {
-            address: usual[0].1.into(),
-            method: method.to_uppercase(),
-            path: url.path_segments().unwrap().map(String::from).collect(),
-            query: url.query_pairs().into_owned().collect(),
-            headers: owned(&[&usual, headers].concat()),
-            body,
-        }
-    }
-
-    /// Written by hand, since an HTTP client would refuse much of it. The status is 0 if there is no answer.
-    pub async fn send(&self) -> (u16, String) {
-        let body = self.body.bytes();
-        let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let (path, query) = (self.path.join("/"), String::from_utf8(Body::Form(self.query.clone()).bytes()).unwrap());
-        let head = format!(
-            "{} /{path}?{query} HTTP/1.1\r\nConnection: close\r\nContent-Length: {}\r\n{headers}\r\n",
-            self.method,
-            body.len()
-        );
-        let mut stream = tokio::net::TcpStream::connect(&self.address).await.unwrap();
-        let _ = stream.write_all(&[head.as_bytes(), &body].concat()).await;
-        let mut answer = [0; 1024];
-        let length = stream.read(&mut answer).await.unwrap_or(0);
-        let answer = String::from_utf8_lossy(&answer[..length]).into_owned();
-        (answer.get(9..12).and_then(|status| status.parse().ok()).unwrap_or(0), answer)
-    }
-}
-
-impl Body {
-    pub fn bytes(&self) -> Vec<u8> {
-        match self {
-            Self::Form(fields) => {
-                url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish().into()
-            }
-            Self::Json(value) => value.to_string().into(),
-            Self::Raw(bytes) => bytes.clone(),
-        }
-    }
-}
+use crate::support::{CALLBACK, Host, Reply, Visitor, http, http_builder};
 
 pub async fn of(service: &Service, round: usize) -> Vec<Sample> {
     let (core, replica, user) = (service.core().await, &service.replicas[0], format!("p{round}"));
@@ -240,99 +170,4 @@ async fn for_hosts(host: &Host, browser: &Visitor, user: &str, agent: &clients::
         );
     }
     samples
-}
-
-/// Every page that a signed-in admin can reach by links, and every form on them, one of each shape.
-async fn pages(browser: &Visitor, host: &Host, cookie: &str) -> Vec<Sample> {
-    let shape = |url: &Url| {
-        url.path_segments()
-            .unwrap()
-            .map(|part| if part.contains(char::is_numeric) { "*" } else { part })
-            .collect::<Vec<_>>()
-            .join("/")
-    };
-    let starts = ["/login", "/account", "/admin"].map(|path| format!("{}{path}", host.origin));
-    let mut waiting: Vec<Url> = starts
-        .into_iter()
-        .chain([host.authorize_url(&[("scope", "feedback:write")])])
-        .map(|url| url.parse().unwrap())
-        .collect();
-    let (mut seen, mut samples, headers) =
-        (BTreeSet::new(), Vec::new(), [("Cookie", cookie), ("Referer", &host.origin), ("X-Forwarded-For", "::1")]);
-    while let Some(url) = waiting.pop() {
-        if url.origin().ascii_serialization() != host.origin || !seen.insert(("GET".to_owned(), shape(&url))) {
-            continue;
-        }
-        samples.push(Sample::new("GET", url.as_str(), &headers, Body::Raw(Vec::new())));
-        let Page { html, url, .. } = browser.get(url.as_str()).await;
-        let (html, [links, forms, fields]) =
-            (Html::parse_document(&html), ["a[href]", "form", "[name]"].map(|css| Selector::parse(css).unwrap()));
-        waiting.extend(html.select(&links).flat_map(|link| url.join(link.attr("href").unwrap())));
-        for form in html.select(&forms) {
-            let (method, mut action) =
-                (form.attr("method").unwrap_or("get"), url.join(form.attr("action").unwrap_or("")).unwrap());
-            let values = form
-                .select(&fields)
-                .map(|field| (field.attr("name").unwrap().to_owned(), field.attr("value").unwrap_or("").to_owned()));
-            let values: Vec<_> = std::collections::BTreeMap::from_iter(values).into_iter().collect();
-            // Signing out would leave the rest of the round at the sign-in page.
-            if action.path() != "/logout" && seen.insert((format!("{method} form"), shape(&action))) {
-                if method == "get" {
-                    action.query_pairs_mut().extend_pairs(&values);
-                    waiting.push(action.clone());
-                }
-                samples.push(Sample::new(method, action.as_str(), &headers, Body::Form(values)));
-            }
-        }
-    }
-    samples
-}
-
-/// Every operation of an API, with a value for each parameter and for each field of its body.
-async fn operations(origin: &str, api: &str, token: &str, round: usize) -> Vec<Sample> {
-    let document = Reply::to(http().get(format!("{origin}/{api}/openapi.json")).bearer_auth(token)).await.body;
-    let (bearer, friend, mut samples) = (format!("Bearer {token}"), format!("f{round}"), Vec::new());
-    let placeholder = regex::Regex::new(r"\{\w+\}").unwrap();
-    for (path, methods) in document["paths"].as_object().unwrap() {
-        for (method, operation) in methods.as_object().unwrap() {
-            let in_query =
-                operation["parameters"].as_array().into_iter().flatten().filter(|parameter| parameter["in"] == "query");
-            let required = in_query.map(|parameter| {
-                (parameter["name"].as_str().unwrap(), if parameter["required"] == true { "1" } else { "" })
-            });
-            let url = Url::parse_with_params(
-                &format!("{origin}{}", placeholder.replace_all(&path.replace("{mode}", "self"), &friend)),
-                required,
-            )
-            .unwrap();
-            let body = match &operation["requestBody"]["content"]["application/json"]["schema"] {
-                _ if operation["operationId"] == "putPerson" => person(&friend, "nobody", 0),
-                schema => example(&document, schema),
-            };
-            samples.push(Sample::new(method, url.as_str(), &[("Authorization", &bearer)], Body::Json(body)));
-        }
-    }
-    samples
-}
-
-fn example(document: &Value, schema: &Value) -> Value {
-    let schema = schema["$ref"].as_str().and_then(|name| document.pointer(&name[1..])).unwrap_or(schema);
-    match schema["type"].as_str().or(schema["type"][0].as_str()) {
-        _ if schema["enum"].is_array() => schema["enum"][0].clone(),
-        Some("object") => schema["properties"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, field)| (name, example(document, field)))
-            .collect(),
-        Some("array") => json!([example(document, &schema["items"])]),
-        Some("string") => json!("text"),
-        Some("boolean") => json!(false),
-        Some("integer") => json!(1),
-        _ => Value::Null,
-    }
-}
-
-fn owned(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
-    pairs.iter().map(|&(name, value)| (name.into(), value.into())).collect()
 }
