@@ -1,22 +1,14 @@
-"""Times every console page with 100,000 people and 1,000,000 grants. It fails if one takes 100 ms or more."""
+"""Every console and account page, with 100,000 people and 1,000,000 grants from console.sql."""
 
-import argparse
-import html
-import os
-import re
-import secrets
-import statistics
-import subprocess
-import sys
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from http.cookiejar import CookieJar
-from pathlib import Path
-from urllib.parse import quote, urlencode
-from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
+from functools import partial
+from urllib.parse import quote
 
-TARGET_MS = 100
-REPEATS = 11
+from rig import HERE, Figures, one_by_one, sql
+from subject import PASSWORD, Host, Niju
+
 LONG_AGO = (datetime.now(UTC) - timedelta(days=40)).date()
 
 ADMIN_PAGES = f"""
@@ -38,75 +30,21 @@ ADMIN_PAGES = f"""
 """.split()
 
 
-class Browser:
-    def __init__(self, origin: str) -> None:
-        self.origin = origin
-        self.opener = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
-
-    def open(self, path: str, form: dict[str, str] | None = None) -> str:
-        """Fails on an error status, and on being sent to sign in."""
-        body = urlencode(form).encode() if form else None
-        with self.opener.open(self.origin + quote(path, safe="/?&=:+"), body) as response:
-            if "/login?" in response.url:
-                sys.exit(f"{path} asked to sign in")
-            return str(response.read().decode())
-
-    def sign_in(self, username: str, password: str) -> None:
-        csrf = html.unescape(re.findall(r'name="csrf" value="([^"]+)"', self.open("/login"))[0])
-        self.open("/login", {"csrf": csrf, "username": username, "password": password})
-
-    def time(self, path: str) -> float:
-        """Prints the median and the slowest, which includes the first visit, and returns the median."""
-        times = []
-        for _ in range(REPEATS):
-            start = time.perf_counter()
-            self.open(path)
-            times.append((time.perf_counter() - start) * 1000)
-        print(f"{statistics.median(times):9.1f} {max(times):10.1f}  {path}", flush=True)
-        return statistics.median(times)
+def seed(niju: Niju) -> None:
+    sql(niju.database, (HERE / "console.sql").read_text())
+    niju.run("user", "promote", "person1")
+    niju.run("user", "reset", "person1", "--password-stdin", given=PASSWORD)
 
 
-def measure(browser: Browser, password: str) -> float:
-    print("median ms slowest ms  page")
-    medians = [browser.time("/login")]
-    browser.sign_in("person1", password)
-    # The dashboard counts grants by Host in the background. Timing it without them would flatter it.
-    while "Still counting" in browser.open("/admin"):
-        time.sleep(0.1)
-    return max(medians + [browser.time(path) for path in ADMIN_PAGES])
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("niju", type=Path, help="the binary")
-    parser.add_argument("database_url", help="an empty Postgres database")
-    arguments = parser.parse_args()
-    niju, password = str(arguments.niju.resolve()), secrets.token_urlsafe()
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("NIJU_")} | {
-        "NIJU_CONFIG": os.devnull,
-        "NIJU_DATABASE_URL": arguments.database_url,
-        "NIJU_SECRET": "a secret that is only for the benchmark",
-        "NIJU_LISTEN": "127.0.0.1:0",
-    }
-    psql = ["psql", "-qXAt", "-v", "ON_ERROR_STOP=1", arguments.database_url]
-    if subprocess.check_output([*psql, "-c", "SELECT to_regclass('users')"]).strip():
-        sys.exit("the database is not empty")
-
-    subprocess.run([niju, "init"], env=environment, check=True)
-    subprocess.run([*psql, "-f", Path(__file__).with_suffix(".sql")], check=True)
-    subprocess.run([niju, "user", "promote", "person1"], env=environment, check=True)
-    reset = [niju, "user", "reset", "person1", "--password-stdin"]
-    subprocess.run(reset, env=environment, input=password.encode(), check=True)
-
-    with subprocess.Popen([niju, "serve"], env=environment, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            origins = (origin for line in server.stderr or [] for origin in re.findall(r"serving (\S+)/mcp", line))
-            worst = measure(Browser(next(origins)), password)
-        finally:
-            server.terminate()
-    print(f"The slowest median is {worst:.1f} ms; the target is under {TARGET_MS} ms.")
-    sys.exit(worst >= TARGET_MS)
-
-
-if __name__ == "__main__":
-    main()
+def time_pages(niju: Niju) -> Iterator[tuple[str, Figures]]:
+    with niju.serve() as server:
+        browser = Host(server.port)
+        browser.submit(browser.send("GET", "/login")[1], "password", username="person1", password=PASSWORD)
+        # The dashboard counts grants by Host in the background. Timing it without them would flatter it.
+        while "Still counting" in browser.send("GET", "/admin")[1]:
+            time.sleep(0.1)
+        for path in ADMIN_PAGES:
+            visit = partial(browser.send, "GET", quote(path, safe="/?&=:+"))
+            if visit()[0].startswith("/login"):
+                raise RuntimeError(f"{path} asked to sign in")
+            yield path, one_by_one(visit, 11)

@@ -6,10 +6,11 @@ import os
 import shutil
 import signal
 import socket
+import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -141,3 +142,12 @@ def wrk(server: Server, path: str, script: str, arguments: list[str], seconds: i
     if bad := figures.pop("bad"):
         raise RuntimeError(f"{bad} replies failed their check in {script} {arguments}")
     return figures | {"mb": server.resident_mb()}
+
+
+def one_by_one(action: Callable[[], object], times: int) -> Figures:
+    def timed() -> float:
+        began = time.perf_counter()
+        action()
+        return (time.perf_counter() - began) * 1000
+
+    return {"p50_ms": statistics.median(timed() for _ in range(times))}

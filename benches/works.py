@@ -2,16 +2,15 @@
 
 import http.client
 import json
-import statistics
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import console
 import rivals
-from rig import WORK, Figures, call, create_database, free_port, replay, request, rpc, sql, wrk
+from rig import WORK, Figures, call, create_database, free_port, one_by_one, replay, request, rpc, sql, wrk
 from subject import CALLBACK, CHALLENGE, Host, Niju
 
 PEOPLE = 1000
@@ -247,14 +246,10 @@ class Bench:
 
         return one_pass
 
-
-def one_by_one(action: Callable[[], object], times: int) -> Figures:
-    def timed() -> float:
-        began = time.perf_counter()
-        action()
-        return (time.perf_counter() - began) * 1000
-
-    return {"p50_ms": statistics.median(timed() for _ in range(times))}
+    def console(self) -> Work:
+        niju = Niju(self.binary, create_database(self.postgres, "console"))
+        console.seed(niju)
+        return lambda: console.time_pages(niju)
 
 
 def over_legacy_sse(port: int, token: str) -> Figures:

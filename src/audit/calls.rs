@@ -10,6 +10,9 @@ use chrono::{DateTime, DurationRound, SecondsFormat, TimeDelta, Utc};
 use crate::core::Core;
 use crate::db::Record;
 
+/// A connection keeps a buffer as large as the largest message that it has sent.
+const ROWS_PER_SEND: usize = 500;
+
 pub struct Call {
     pub at: DateTime<Utc>,
     /// A name from the catalog, never one that a caller made up.
@@ -29,7 +32,9 @@ impl Record for Call {
         let mut transaction = core.db.begin().await?;
         let columns = "COPY audit_calls (at, subject, result_count, latency_us, tool, error_code) FROM STDIN";
         let mut copy = transaction.copy_in_raw(columns).await?;
-        copy.send(copy_text(calls).into_bytes()).await?;
+        for chunk in calls.chunks(ROWS_PER_SEND) {
+            copy.send(copy_text(chunk).into_bytes()).await?;
+        }
         copy.finish().await?;
 
         let stats = histogram(calls);

@@ -46,7 +46,7 @@ pub async fn recent_calls(core: &Core, grant_ids: &[Uuid]) -> Result<Vec<RecentC
 
 impl Record for Use {
     const NAME: &str = "activity";
-    const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+    const LONGEST_PAUSE: Duration = Duration::from_millis(750);
 
     async fn write(core: &Core, uses: &[Self]) -> sqlx::Result<()> {
         // Sorted, so that replicas lock rows in one order.

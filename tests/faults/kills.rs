@@ -94,7 +94,7 @@ async fn nothing_acknowledged_is_lost_and_no_host_is_stranded() {
 impl World {
     async fn live_as(&self, host: &Host, n: usize) -> Ledger {
         let (mut ledger, mut random) = (Ledger::default(), StdRng::seed_from_u64(n as u64));
-        while !self.over.load(SeqCst) {
+        while !self.over.load(SeqCst) || ledger.withdrawn.is_empty() {
             let somewhere = Host { origin: self.origins.choose(&mut random).unwrap().clone(), ..host.clone() };
             let Some(code) = try_for_code(&somewhere, &Visitor::default(), &format!("p{n}")).await else {
                 tokio::time::sleep(Duration::from_millis(50)).await;

@@ -1,13 +1,13 @@
 //! Steady mixed use, during which memory and connections must level off.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::json;
 
 use super::{Service, connect, size};
-use crate::support::{Host, TestDatabase, Visitor};
+use crate::support::{Host, TestDatabase, Visitor, eventually};
 
 const PEOPLE: usize = 8;
 const SAMPLES: usize = 20;
@@ -17,6 +17,7 @@ async fn memory_and_connections_stay_flat() {
     // Caches grow until they are full, which small ones are early in the run.
     let service = Service::start(&TestDatabase::create().await.url, 1, PEOPLE, &[("cache_mb", "4")]).await;
     let (replica, core, over) = (&service.replicas[0], service.core().await, AtomicBool::new(false));
+    let rounds = AtomicUsize::new(0);
     let use_as = async |n| {
         let (mut calls, mut browser) = (0, Visitor::default());
         while !over.load(SeqCst) {
@@ -39,6 +40,7 @@ async fn memory_and_connections_stay_flat() {
             )
             .await
             .unwrap();
+            rounds.fetch_add(1, SeqCst);
             if calls % 2400 == 0 {
                 browser = Visitor::default();
             }
@@ -47,6 +49,7 @@ async fn memory_and_connections_stay_flat() {
     };
     let watch = async {
         let mut samples = Vec::new();
+        eventually("everyone is under way", async || (rounds.load(SeqCst) >= PEOPLE).then_some(())).await;
         for _ in 0..SAMPLES {
             tokio::time::sleep(Duration::from_secs(size(10, 1200) as u64) / SAMPLES as u32).await;
             let files = std::fs::read_dir(format!("/proc/{}/fd", replica.process.pid())).unwrap().count() as u64;

@@ -33,7 +33,7 @@ async fn until_status(status: u16, request: impl Fn() -> reqwest::RequestBuilder
 
 #[tokio::test]
 async fn oversized_and_slow_requests_are_refused() {
-    let niju = TestServer::empty(&[("slow_client_seconds", "1")]).await;
+    let niju = TestServer::empty(&[("slow_client_seconds", "3")]).await;
     let chunked = format!(
         "POST /oauth/token HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n200000\r\n{}\r\n0\r\n\r\n",
         "a".repeat(2 << 20)

@@ -24,7 +24,7 @@ async fn no_request_causes_a_panic_or_a_server_error() {
         ["adapters", "groups"].map(|name| repository(&format!("docs/examples/{name}.json")).display().to_string());
     let settings = [("adapters", &*files[0]), ("groups", &*files[1]), ("log", "warn,niju::cli=info")];
     let rounds = size(3000, 100_000) / PER_ROUND;
-    let service = Service::start(&TestDatabase::create().await.url, 1, rounds, &settings).await;
+    let service = Service::start(&TestDatabase::create().await.url, 1, 1, &settings).await;
     let replica = &service.replicas[0];
     let mut cap = tokio::process::Command::new("prlimit");
     Finished::run(
@@ -35,7 +35,7 @@ async fn no_request_causes_a_panic_or_a_server_error() {
     .ok();
 
     let (mut statuses, mut targets, mut random) = (BTreeMap::<u16, usize>::new(), 0, StdRng::seed_from_u64(2027));
-    for round in 0..rounds {
+    for round in 1..=rounds {
         let samples = samples::of(&service, round).await;
         targets = targets.max(samples.len());
         let requests: Vec<_> =

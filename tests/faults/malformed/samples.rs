@@ -9,15 +9,14 @@ use serde_json::{Value, json};
 
 use super::discovered::{operations, pages};
 use super::request::{Body, Sample, owned};
-use crate::faults::{Service, connect, person, try_for_code};
+use crate::faults::{Service, connect, import, person, try_for_code};
 use crate::support::{CALLBACK, Host, Reply, Visitor, http, http_builder};
 
 pub async fn of(service: &Service, round: usize) -> Vec<Sample> {
     let (core, replica, user) = (service.core().await, &service.replicas[0], format!("p{round}"));
-    // An earlier round may have disabled or deleted this person.
-    let _ = users::readmit(&core, &user, &Actor::System).await;
-    crate::faults::import(&service.settings, [person(&user, &format!("f{round}"), 0)].into_iter()).await;
-    let _ = users::set_disabled(&core, &user, false, &Actor::System).await;
+    // New people, since an earlier round may have disabled or deleted any other.
+    let friend = format!("f{round}");
+    import(&service.settings, [person(&user, &friend, 0), person(&friend, &user, 0)].into_iter()).await.ok();
     users::set_admin(&core, &user, true, &Actor::System).await.unwrap();
     let token = service_tokens::add(
         &core,
