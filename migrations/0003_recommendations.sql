@@ -8,7 +8,7 @@ CREATE TABLE people (
     display_name text NOT NULL DEFAULT '',
     search_name text COLLATE "C" NOT NULL DEFAULT '',
     sharing boolean NOT NULL,
-    -- The person turned sharing off themselves, which no import undoes.
+    -- The person turned sharing off, or may have since a restored backup. No import undoes that.
     opted_out boolean NOT NULL DEFAULT false,
     revision bigint,
     -- Tells an unchanged document. Null when there is none; empty when the next import must apply.

@@ -111,8 +111,9 @@ async fn end_all_consent(transaction: &mut PgConnection, same_secret: bool) -> s
     let now = Clock::system().now();
     grants::cleanup::end_everything(transaction, now).await?;
     keys::retire_all(transaction, now, same_secret).await?;
-    accounts::end_all_sessions(transaction).await?;
-    recommend::turn_all_sharing_off(transaction).await.map(drop)
+    // Before the sessions go, since they tell who uses the account page.
+    recommend::turn_all_sharing_off(transaction).await?;
+    accounts::end_all_sessions(transaction).await
 }
 
 fn report(moving: bool, same_secret: bool, made_at: &str) -> String {
@@ -127,6 +128,8 @@ fn report(moving: bool, same_secret: bool, made_at: &str) -> String {
         "Restored the backup of {made_at}.\n\
          So that no withdrawn consent comes back, every grant, session and service token has ended, the signing keys are\n\
          replaced, and gift sharing is off for everyone until it is set anew. People must connect their Hosts again.\n\
+         Those who had connected a Host or were signed in must turn sharing on at /account; the next import sets it for\n\
+         the rest.\n\
          Everything else is as it was then. Redo what happened since: deletions, disabled people and clients, ended\n\
          friendships, closed groups, and changed passwords, passkeys and client secrets.{}",
         if same_secret { "" } else { new_keys }

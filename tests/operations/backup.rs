@@ -119,3 +119,23 @@ async fn a_backup_is_still_of_use_when_the_secret_is_lost() {
     let new = Replica::start(&settings).await;
     assert_eq!(Host::register(&new.origin).await.connect("harin", "/mcp", &[]).await.status().await, 200);
 }
+
+#[tokio::test]
+async fn no_import_after_a_restore_turns_sharing_on_for_someone_who_may_have_turned_it_off() {
+    let old = TestServer::start().await;
+    old.connect("doyun").await;
+    sqlx::query("DELETE FROM sessions").execute(&old.core.db).await.unwrap();
+    Visitor::signed_in(&old.origin, "eunwoo").await;
+    let backup = old.cli(&["backup", "-"]).await.ok().stdout;
+
+    let settings = TestServer::settings_for(&TestDatabase::create().await, &[]);
+    Finished::run(&mut niju_command(&settings, &["restore", "-"]), &backup).await.ok();
+    niju(&settings, &["import", repository("demo/people.json").to_str().unwrap()]).await.ok();
+    let new = Replica::start(&settings).await;
+    let harin = Host::register(&new.origin).await.connect("harin", "/mcp", &[]).await;
+    assert_eq!(friends_who_share(&harin).await, 0);
+
+    let doyun = Visitor::signed_in(&new.origin, "doyun").await;
+    doyun.submit(&doyun.get(&new.url("/account/sharing")).await, "[name=sharing]", &[("sharing", "true")]).await;
+    assert_eq!(friends_who_share(&harin).await, 1);
+}

@@ -35,9 +35,16 @@ pub async fn set_sharing(core: &Core, user_id: &str, on: bool, actor: &Actor) ->
     Ok(tx.commit().await?)
 }
 
-/// Off for everyone, until the person or a later import of their document sets it. Returns how many were sharing.
+/// Off for everyone after a restore, until it is set anew. Returns how many were sharing.
+///
+/// Whoever used these pages may have turned it off since the backup, so only their own switch turns it on again.
 pub async fn turn_all_sharing_off(db: &mut PgConnection) -> sqlx::Result<u64> {
-    let off = sqlx::query!("UPDATE people SET sharing = false, digest = substr(digest, 1, 0) WHERE sharing");
+    let off = sqlx::query!(
+        "UPDATE people p SET sharing = false, digest = substr(digest, 1, 0),
+           opted_out = EXISTS (SELECT FROM grants WHERE user_id = p.user_id)
+                       OR EXISTS (SELECT FROM sessions WHERE user_id = p.user_id)
+         WHERE sharing"
+    );
     Ok(off.execute(db).await?.rows_affected())
 }
 
@@ -57,7 +64,7 @@ pub async fn export(db: &PgPool, user_id: &str) -> Result<Value, Failure> {
     let mut stored = sqlx::query_scalar!(
         r#"SELECT json_build_object(
                'displayName', display_name, 'revision', revision, 'profile', profile,
-               'sharing', sharing, 'sharingTurnedOffByYou', opted_out,
+               'sharing', sharing, 'onlyYouCanTurnSharingOn', opted_out,
                'friends', ARRAY(SELECT friend_id FROM friend_listings WHERE user_id = $1 ORDER BY friend_id),
                'feedback', ARRAY(
                    SELECT json_build_object(
