@@ -232,7 +232,8 @@ async fn a_stopped_server_and_the_wrong_database_or_secret_are_named() {
 #[tokio::test]
 async fn tls_passes_only_with_a_trusted_certificate() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let niju = TestServer::empty(&[("public_url", &format!("https://{}", listener.local_addr().unwrap()))]).await;
+    let public_url = format!("https://{}", listener.local_addr().unwrap());
+    let niju = TestServer::empty(&[("public_url", &public_url), ("allowed_url_hosts", "")]).await;
     let [served, other] =
         ["127.0.0.1", "other.example"].map(|name| rcgen::generate_simple_self_signed([name.into()]).unwrap());
     let key = PrivatePkcs8KeyDer::from(served.signing_key.serialize_der());
@@ -257,6 +258,9 @@ async fn tls_passes_only_with_a_trusted_certificate() {
         let mut doctor = niju_command(&niju.settings, &["doctor", "--json"]);
         Finished::run(doctor.env("SSL_CERT_FILE", files.path("trusted.pem")), "").await
     };
-    holds(trusting(served.cert.pem()).await.json(), "over TLS, with a trusted certificate");
+    let passed = trusting(served.cert.pem()).await.json();
+    for said in ["over TLS, with a trusted certificate", "set NIJU_TRUSTED_PROXIES", "set NIJU_ALLOWED_URL_HOSTS"] {
+        holds(&passed, said);
+    }
     diagnoses(trusting(other.cert.pem()).await, "public URL", "certificate", "whole chain");
 }

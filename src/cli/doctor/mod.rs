@@ -13,7 +13,7 @@ use super::output::Format;
 use super::session::Session;
 use crate::adapters::workbench::Workbench;
 use crate::clock::Clock;
-use crate::config::{Settings, is_loopback};
+use crate::config::{PublicUrl, Settings, is_loopback};
 use crate::db::Purpose;
 use crate::failure::Failure;
 use crate::grants::{admissions, resource};
@@ -49,10 +49,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         let fix = format!("run `niju group allow {group}` with --user, --client or --everyone");
         (format!("group {group}"), Finding::warning("nobody is admitted to it", fix))
     }));
-    if is_loopback(public_url.url()) {
-        let fix = "for Claude, ChatGPT or PlayMCP, set NIJU_PUBLIC_URL to an https origin that they can reach";
-        report.extend([("public URL".into(), Finding::warning("only Hosts on this machine can reach it", fix))]);
-    }
+    check_settings(&settings, &public_url, &mut report);
 
     let probe = Probe::new(public_url)?;
     if let Some(server_time) = report.note("public URL", probe.reach().await) {
@@ -74,6 +71,23 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
     report.print(args.format)?;
     report.verdict()
+}
+
+/// Defaults that are safe, but that a real deployment will want to change.
+fn check_settings(settings: &Settings, public_url: &PublicUrl, report: &mut Report) {
+    let mut warn = |check: &str, problem, fix| report.extend([(check.into(), Finding::warning(problem, fix))]);
+    if is_loopback(public_url.url()) {
+        let fix = "for Claude, ChatGPT or PlayMCP, set NIJU_PUBLIC_URL to an https origin that they can reach";
+        warn("public URL", "only Hosts on this machine can reach it", fix);
+    }
+    if public_url.is_https() && settings.accounts.trusted_proxies.is_empty() {
+        let problem = "all visitors have the proxy's address, so one person's failed sign-ins slow everyone's";
+        warn("proxy", problem, "set NIJU_TRUSTED_PROXIES to the proxy's address");
+    }
+    if settings.backend.allowed_url_hosts.patterns().is_empty() {
+        let fix = "set NIJU_ALLOWED_URL_HOSTS to the hosts of your shop and its pictures";
+        warn("product links", "no host is allowed, so results have no links or pictures", fix);
+    }
 }
 
 async fn check_database(settings: &Settings, report: &mut Report) -> Option<Stored> {
