@@ -132,13 +132,14 @@ CREATE TABLE group_admissions (
 );
 
 -- "Everyone" means every person: an agent needs its client admitted by name.
+-- PL/pgSQL keeps its plans, where an SQL function is parsed and planned again for every statement that calls it.
 CREATE FUNCTION group_admits(group_name text, user_id text, client_id text) RETURNS boolean
-LANGUAGE sql STABLE AS $$
-    SELECT EXISTS (
-        SELECT FROM group_admissions a
-        WHERE a.tool_group = $1
-          AND (a.kind, a.subject) IN (('client', $3), ('user', $2), ('everyone', CASE WHEN $2 IS NOT NULL THEN '' END))
-    )
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN $2 IS NOT NULL AND EXISTS (SELECT FROM group_admissions WHERE (tool_group, kind, subject) = ($1, 'everyone', ''))
+        OR EXISTS (SELECT FROM group_admissions WHERE (tool_group, kind, subject) = ($1, 'user', $2))
+        OR EXISTS (SELECT FROM group_admissions WHERE (tool_group, kind, subject) = ($1, 'client', $3));
+END
 $$;
 
 -- The one key that NIJU_SECRET encrypts. All others are derived from it or encrypted under it.

@@ -30,12 +30,14 @@ CREATE INDEX ON passkeys (user_id);
 
 -- An admin who has a passkey must use it, and no upstream provider vouches for an admin.
 CREATE FUNCTION may_sign_in(person users, method sign_in_method, domain text) RETURNS boolean
-LANGUAGE sql STABLE AS $$
-    SELECT $1.disabled_at IS NULL AND (
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN $1.disabled_at IS NULL AND (
         NOT $1.is_admin
         OR $2 = 'passkey'
         OR $2 = 'password' AND NOT EXISTS (SELECT FROM passkeys p WHERE p.user_id = $1.id AND p.domain = $3)
-    )
+    );
+END
 $$;
 
 -- Challenges travel sealed in the page. One is recorded only once a valid answer has spent it.
