@@ -108,3 +108,18 @@ async fn a_burst_of_right_passwords_all_get_in() {
     futures_util::future::join_all((0..12).map(|_| Visitor::signed_in(&niju.origin, "mina"))).await;
     assert_eq!(count(&niju, "SELECT count(*) FROM sessions").await, 12);
 }
+
+#[tokio::test]
+async fn a_persons_oldest_session_ends_when_they_have_too_many() {
+    let niju = with_mina(&[]).await;
+    let oldest = Visitor::signed_in(&niju.origin, "mina").await;
+    let copies = "INSERT INTO sessions (hash, user_id, method, device, created_at, expires_at)
+                  SELECT int4send(n), user_id, method, device, created_at + '1 ms', expires_at
+                  FROM sessions, generate_series(1, 99) n";
+    sqlx::query(copies).execute(&niju.core.db).await.unwrap();
+    assert!(is_signed_in(&oldest, &niju).await);
+
+    let newest = Visitor::signed_in(&niju.origin, "mina").await;
+    assert!(is_signed_in(&newest, &niju).await && !is_signed_in(&oldest, &niju).await);
+    assert_eq!(count(&niju, "SELECT count(*) FROM sessions").await, 100);
+}

@@ -1,11 +1,13 @@
 //! Slowing failed sign-ins. The addresses here are only words in a header.
 
+use std::collections::BTreeSet;
+
 use chrono::TimeDelta;
 use futures_util::future::join_all;
 use reqwest::header::HeaderMap;
 
 use super::fixtures::{try_password, with_mina};
-use crate::support::{PASSWORD, TestServer, Visitor, http_builder};
+use crate::support::{PASSWORD, Replica, Reply, TestServer, Visitor, eventually, http, http_builder};
 
 const BEHIND_A_PROXY: &[(&str, &str)] = &[("trusted_proxies", "127.0.0.1")];
 
@@ -63,4 +65,33 @@ async fn an_address_that_tries_many_names_is_slowed_but_not_a_known_browser_ther
     niju.advance(began - niju.core.now());
     assert_eq!(attempt(&niju, &guesser, "mina", PASSWORD).await, 429);
     assert_eq!(attempt(&niju, &owner, "mina", PASSWORD).await, 200);
+}
+
+#[tokio::test]
+async fn a_burst_of_sign_ins_is_shed_past_the_queue_in_bounded_memory() {
+    let niju = with_mina(&[]).await;
+    // The queue belongs to the process, which other tests share.
+    let (replica, guesser) = (Replica::start(&niju.settings).await, Visitor::default());
+    let login = guesser.get(&replica.url("/login")).await;
+    let before = replica.memory_mb("VmHWM");
+
+    // Those whose turn has come wait on this lock, so the queue fills however fast the machine hashes.
+    let mut lock = niju.core.db.begin().await.unwrap();
+    sqlx::query("LOCK users").execute(&mut *lock).await.unwrap();
+    let guess = async |n| {
+        let fields = [("username", &*format!("name{n}")), ("password", "guess")];
+        guesser.submit(&login, "[name=password]", &fields).await.status.as_u16()
+    };
+    let release_once_full = async {
+        eventually("a sign-in is shed", async || {
+            let metrics = Reply::to(http().get(format!("{}/metrics", replica.private_origin))).await.text;
+            metrics.contains(r#"niju_shed_total{limit="hashes"}"#).then_some(())
+        })
+        .await;
+        lock.rollback().await.unwrap();
+    };
+    let (statuses, ()) = tokio::join!(join_all((0..400).map(guess)), release_once_full);
+    assert_eq!(BTreeSet::from_iter(statuses), [401, 429, 503].into());
+    let grown = replica.memory_mb("VmHWM") - before;
+    assert!(grown < 150, "{grown} MB more, where each hash takes 19");
 }

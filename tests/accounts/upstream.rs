@@ -2,6 +2,7 @@
 
 use axum::Router;
 use chrono::TimeDelta;
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -115,4 +116,14 @@ async fn a_provider_that_is_down_leaves_passwords_working() {
     let niju = with_mina(&[("oidc_issuer", &serve(Router::new()).await), ("oidc_client_id", "niju")]).await;
     assert_eq!(post(&Visitor::default(), &niju, "/login/upstream/oidc", &[]).await.status, 503);
     Visitor::signed_in(&niju.origin, "mina").await;
+}
+
+#[tokio::test]
+async fn a_providers_new_signing_key_is_fetched_without_a_restart() {
+    let Setup { niju, _providers: mut providers, .. } = setup().await;
+    assert_eq!(through(&niju, "oidc", "staff:u_mina").await.url.path(), "/account");
+    providers.signal(Signal::SIGHUP);
+    providers.line_with("oidc has a new key").await;
+    niju.advance(TimeDelta::seconds(30));
+    assert_eq!(through(&niju, "oidc", "staff:u_mina").await.url.path(), "/account");
 }

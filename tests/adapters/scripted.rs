@@ -1,7 +1,7 @@
 //! MCP upstreams that misbehave, or that record what they are sent.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -177,4 +177,32 @@ async fn a_legacy_server_cannot_send_the_operators_credentials_elsewhere() {
     let files = Files::new(&json!([upstream("legacy", &server.origin, json!({ "type": "MCP_SSE" }))]));
     holds(files.run(&["check"]).await.stdout, "an endpoint on another origin");
     assert!(elsewhere.seen().is_empty());
+}
+
+#[tokio::test]
+async fn a_tool_that_an_upstream_announces_later_is_served_but_needs_a_new_approval() {
+    let grown = Arc::new(AtomicBool::new(false));
+    let server = Recorder::with(move |seen| {
+        let answer = if seen.body.contains("tools/call") {
+            grown.store(true, SeqCst);
+            let notice = json!({ "jsonrpc": "2.0", "method": "notifications/tools/list_changed" });
+            let result = json!({ "jsonrpc": "2.0", "id": seen.json()["id"], "result": { "content": [] } });
+            ([("content-type", "text/event-stream")], format!("data: {notice}\n\ndata: {result}\n\n")).into_response()
+        } else if grown.load(SeqCst) {
+            mcp(&seen, &json!([tool("grow"), tool("later")]), false)
+        } else {
+            mcp(&seen, &json!([tool("grow")]), false)
+        };
+        std::future::ready(answer)
+    })
+    .await;
+    let files = Files::new(&json!([upstream("growing", &server.origin, json!({}))]));
+    let niju = files.serve().await;
+    until_served(&niju, "grow").await;
+    let harin = join(&niju, "harin", "all").await;
+
+    harin.call("grow", json!({})).await;
+    until_served(&niju, "later").await;
+    assert_eq!(harin.call("later", json!({})).await.status, 403);
+    assert_eq!(join(&niju, "harin", "all").await.call("later", json!({})).await.status, 200);
 }

@@ -1,5 +1,6 @@
 // Two real OpenID Connect providers on loopback, where typing a name signs in as it. One is set up as Kakao documents
-// itself: its paths, RS256, and the secret in the body only. Usage: identity_provider.mjs NIJU_ORIGIN
+// itself: its paths, RS256, and the secret in the body only. SIGHUP replaces their signing keys.
+// Usage: identity_provider.mjs NIJU_ORIGIN
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
@@ -20,12 +21,9 @@ async function interact(provider, request, response) {
   return provider.interactionFinished(request, response, { login: { accountId }, consent: { grantId: await grant.save() } });
 }
 
-async function start(key, method, settings) {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const issuer = `http://localhost:${server.address().port}`;
+function withNewKey(issuer, key, method, settings) {
   const signing = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
-  const provider = new Provider(issuer, {
+  return new Provider(issuer, {
     clients: [{
       client_id: "niju",
       client_secret: "a secret: with + signs",
@@ -47,10 +45,20 @@ async function start(key, method, settings) {
     }),
     ...settings,
   });
-  const serve = provider.callback();
+}
+
+async function start(key, method, settings) {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const issuer = `http://localhost:${server.address().port}`;
+  let provider = withNewKey(issuer, key, method, settings);
+  process.on("SIGHUP", () => {
+    provider = withNewKey(issuer, key, method, settings);
+    console.log(`${key} has a new key`);
+  });
   server.on("request", (request, response) => {
     if (key === "kakao" && request.headers.authorization) return response.writeHead(401).end();
-    return request.url.startsWith("/interaction/") ? interact(provider, request, response) : serve(request, response);
+    return request.url.startsWith("/interaction/") ? interact(provider, request, response) : provider.callback()(request, response);
   });
   return issuer;
 }
