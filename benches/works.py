@@ -2,8 +2,10 @@
 
 import http.client
 import json
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -195,6 +197,9 @@ class Bench:
                         trials[f"call, limit {limit}, {era}"] = (calls, f'"rank":{limit}')
                 for name, (requests, expected) in trials.items():
                     yield name, replay(server, requests, expected, seconds)
+                with signing_in(server.port, 64):
+                    calls = [call(token, OWN, THREE) for token in tokens]
+                    yield "call, during 64 sign-ins at once", replay(server, calls, RESULT, seconds)
                 with self.niju.serve(free_port(), backend_url=f"http://{private}", backend_token=reader) as gateway:
                     yield "call, HTTP Backend", replay(gateway, [call(t, OWN, THREE) for t in tokens], RESULT, seconds)
 
@@ -250,6 +255,25 @@ class Bench:
         niju = Niju(self.binary, create_database(self.postgres, "console"))
         console.seed(niju)
         return lambda: console.time_pages(niju)
+
+
+@contextmanager
+def signing_in(port: int, people: int) -> Iterator[None]:
+    """Keeps this many people signing in and connecting, again and again, until the block ends."""
+    ended = threading.Event()
+
+    def repeat(username: str) -> None:
+        host = Host(port)
+        while not ended.is_set():
+            host.connect(username)
+
+    with ThreadPoolExecutor(people) as threads:
+        outcomes = threads.map(repeat, [f"u{n}" for n in range(people)])
+        try:
+            yield
+        finally:
+            ended.set()
+        list(outcomes)
 
 
 def over_legacy_sse(port: int, token: str) -> Figures:
