@@ -5,18 +5,15 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use niju::db::{Builtin, Purpose};
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
 use sqlx::{AssertSqlSafe, ConnectOptions};
 
 /// Never dropped: Postgres is tethered to this process and ends with it.
 static POSTGRES: LazyLock<Builtin> = LazyLock::new(|| {
-    let start = async {
-        let postgres =
-            Builtin::open(&Path::new(env!("CARGO_BIN_EXE_niju")).with_file_name("test-data"), Purpose::Serve)
-                .await
-                .unwrap();
-        drop_leftovers(&postgres).await;
-        postgres
-    };
+    let runs = Path::new(env!("CARGO_BIN_EXE_niju")).with_file_name("test-data");
+    remove_ended_runs(&runs);
+    let start = async move { Builtin::open(&runs.join(std::process::id().to_string()), Purpose::Serve).await.unwrap() };
     // The first test to ask is already inside a runtime.
     std::thread::spawn(|| tokio::runtime::Runtime::new().unwrap().block_on(start)).join().unwrap()
 });
@@ -30,7 +27,7 @@ pub struct TestDatabase {
 impl TestDatabase {
     pub async fn create() -> Self {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        let name = format!("test_{}_{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));
         let options = POSTGRES.options();
         let mut connection = options.connect().await.unwrap();
         sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
@@ -38,16 +35,12 @@ impl TestDatabase {
     }
 }
 
-async fn drop_leftovers(postgres: &Builtin) {
-    let mut connection = postgres.options().connect().await.unwrap();
-    let names = sqlx::query_scalar::<_, String>("SELECT datname::text FROM pg_database WHERE datname LIKE 'test%'");
-    for name in names.fetch_all(&mut connection).await.unwrap() {
-        let owner = nix::unistd::Pid::from_raw(name.split('_').nth(1).unwrap().parse().unwrap());
-        if nix::sys::signal::kill(owner, None).is_err() {
-            sqlx::raw_sql(AssertSqlSafe(format!("DROP DATABASE IF EXISTS {name}")))
-                .execute(&mut connection)
-                .await
-                .unwrap();
+/// Each run has a cluster of its own, since dropping the last run's databases one by one takes minutes.
+fn remove_ended_runs(runs: &Path) {
+    for run in std::fs::read_dir(runs).into_iter().flatten().flatten() {
+        let pid = run.file_name().to_string_lossy().parse().map(Pid::from_raw);
+        if !pid.is_ok_and(|pid| pid != Pid::this() && kill(pid, None).is_ok()) {
+            let _ = std::fs::remove_dir_all(run.path());
         }
     }
 }
