@@ -106,7 +106,7 @@ fn harmless_spellings_are_accepted() {
     items["expiresAt"] = "2099-01-01 09:00:00+0900".into();
     let item = &mut items["items"][0];
     (item["occasions"], item["weather"], item["tags"]) = (json!(["Birthday"]), json!([" RAIN"]), Value::Null);
-    item["price"] = json!({ "amount": 1000.0, "currency": "krw" });
+    item["price"] = json!({ "amount": 1000.0, "currency": " krw" });
     let mut document = person("mina", &items);
     (document["friends"], document["private"]) = (Value::Null, json!({ "allergies": null }));
     assert_eq!(read(document.to_string()), (vec!["line 1: u_mina".into()], None));

@@ -171,7 +171,7 @@ impl List {
         if item.intent_id.is_some() && self.intent_of(item).is_none() {
             return Err(Fault::new("intentId", "this list has no such intent"));
         }
-        if item.price.currency.as_ref().is_some_and(|currency| !currency.eq_ignore_ascii_case(CURRENCY)) {
+        if item.price.currency.as_ref().is_some_and(|currency| !currency.trim().eq_ignore_ascii_case(CURRENCY)) {
             return Err(Fault::new("price.currency", "expected KRW, since budgets are in won"));
         }
         Ok(())
