@@ -8,7 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::clock::Clock;
 use crate::config::Settings;
 use crate::core::Core;
-use crate::db::{Database, Purpose};
+use crate::db::{self, Database, Purpose};
 
 pub struct Session {
     pub core: Arc<Core>,
@@ -18,7 +18,8 @@ pub struct Session {
 impl Session {
     pub async fn open(settings: Settings, purpose: Purpose) -> anyhow::Result<Self> {
         let database = Database::find(&settings.server, purpose).await?;
-        Ok(Self { core: Core::open(settings, &database, purpose, Clock::system()).await?, database })
+        let core = Core::open(settings, &database, purpose, Clock::system()).await.map_err(db::blame_pooler)?;
+        Ok(Self { core, database })
     }
 
     pub async fn to_read() -> anyhow::Result<Self> {

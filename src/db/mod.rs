@@ -96,7 +96,7 @@ impl Database {
             MigrateError::VersionMissing(version) => {
                 anyhow!("{} has schema version {version}, from a newer Niju. Upgrade this binary", self.label)
             }
-            other => anyhow!("cannot migrate {}: {other}", self.label),
+            other => anyhow!(other).context(format!("cannot migrate {}", self.label)),
         })?;
         Ok(connection.close().await?)
     }
@@ -115,6 +115,19 @@ impl Database {
                 })
             })
             .connect_lazy_with(self.options.clone())
+    }
+}
+
+/// A prepared statement that is missing, or there already, means that the session changed under our connection.
+pub fn blame_pooler(error: anyhow::Error) -> anyhow::Error {
+    let code = error.chain().find_map(|cause| cause.downcast_ref::<sqlx::Error>()?.as_database_error()?.code());
+    match code.as_deref() {
+        Some("26000" | "42P05") => {
+            anyhow!(
+                "NIJU_DATABASE_URL leads to a pooler that shares sessions. Use its session mode, or Postgres itself"
+            )
+        }
+        _ => error,
     }
 }
 

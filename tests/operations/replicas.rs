@@ -61,6 +61,17 @@ async fn an_older_binary_refuses_a_newer_schema() {
 }
 
 #[tokio::test]
+async fn the_error_of_a_pooler_that_shares_sessions_is_explained() {
+    let server = TestServer::empty(&[]).await;
+    // What PgBouncer's transaction mode makes Postgres say at the start.
+    let refuse =
+        "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE duplicate_prepared_statement; END';
+                  CREATE TRIGGER refuse BEFORE INSERT ON root_key EXECUTE FUNCTION refuse()";
+    sqlx::raw_sql(refuse).execute(&server.core.db).await.unwrap();
+    server.cli(&["init"]).await.fails_with("Use its session mode");
+}
+
+#[tokio::test]
 async fn rotating_the_secret_drops_no_token() {
     let server = TestServer::start().await;
     let (connection, new) = (server.connect("harin").await, "a new secret that is long enough too");
