@@ -33,6 +33,8 @@ VACUUM ANALYZE;
 
 def install() -> None:
     shutil.copytree(HERE / "peers", FOLDER, dirs_exist_ok=True)
+    # Under its own name in the repository, it would make `cargo install --git` ask which package is meant.
+    (FOLDER / "rust-plain/Cargo.toml.in").replace(FOLDER / "rust-plain/Cargo.toml")
     steps = """npm install --silent
                python3 -m venv venv && venv/bin/pip -q install -r requirements.txt
                cargo build -q --release --manifest-path rust-plain/Cargo.toml --target-dir rust-plain/target"""
