@@ -197,11 +197,11 @@ class Bench:
                         trials[f"call, limit {limit}, {era}"] = (calls, f'"rank":{limit}')
                 for name, (requests, expected) in trials.items():
                     yield name, replay(server, requests, expected, seconds)
+                calls = [call(token, OWN, THREE) for token in tokens]
                 with signing_in(server.port, 64):
-                    calls = [call(token, OWN, THREE) for token in tokens]
                     yield "call, during 64 sign-ins at once", replay(server, calls, RESULT, seconds)
                 with self.niju.serve(free_port(), backend_url=f"http://{private}", backend_token=reader) as gateway:
-                    yield "call, HTTP Backend", replay(gateway, [call(t, OWN, THREE) for t in tokens], RESULT, seconds)
+                    yield "call, HTTP Backend", replay(gateway, calls, RESULT, seconds)
 
         return one_pass
 

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use reqwest::header::HeaderMap;
 
 use super::fixtures::{try_password, with_mina};
-use crate::support::{PASSWORD, Replica, Reply, TestServer, Visitor, eventually, http, http_builder};
+use crate::support::{PASSWORD, Replica, TestServer, Visitor, eventually, http_builder};
 
 const BEHIND_A_PROXY: &[(&str, &str)] = &[("trusted_proxies", "127.0.0.1")];
 
@@ -84,7 +84,7 @@ async fn a_burst_of_sign_ins_is_shed_past_the_queue_in_bounded_memory() {
     };
     let release_once_full = async {
         eventually("a sign-in is shed", async || {
-            let metrics = Reply::to(http().get(format!("{}/metrics", replica.private_origin))).await.text;
+            let metrics = replica.metrics().await;
             metrics.contains(r#"niju_shed_total{limit="hashes"}"#).then_some(())
         })
         .await;

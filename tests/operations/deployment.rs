@@ -71,7 +71,7 @@ async fn two_replicas_behind_the_shipped_proxy_serve_the_flow_over_tls_and_outla
         (&origin, [200, 200])
     );
     for replica in [&first, &second] {
-        let metrics = Reply::to(crate::support::http().get(format!("{}/metrics", replica.private_origin))).await.text;
+        let metrics = replica.metrics().await;
         assert!(metrics.contains(r#"niju_tool_call_seconds_count{tool="get_my_recommendations"} 1"#));
     }
 

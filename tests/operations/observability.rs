@@ -18,7 +18,7 @@ async fn metrics_are_private_and_no_caller_can_invent_a_label() {
     Reply::to(http().get(replica.url("/oauth/register/invented"))).await;
 
     assert_eq!(Reply::to(http().get(replica.url("/metrics"))).await.status, 404);
-    let metrics = Reply::to(http().get(format!("{}/metrics", replica.private_origin))).await.text;
+    let metrics = replica.metrics().await;
     let expected = [
         r#"niju_tool_call_seconds_count{tool="get_my_recommendations"} 2"#,
         r#"niju_tool_errors_total{tool="get_my_recommendations",code="INVALID_ARGUMENT"} 1"#,

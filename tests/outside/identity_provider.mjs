@@ -21,9 +21,9 @@ async function interact(provider, request, response) {
   return provider.interactionFinished(request, response, { login: { accountId }, consent: { grantId: await grant.save() } });
 }
 
-function withNewKey(issuer, key, method, settings) {
+function handlerWithNewKey(issuer, key, method, settings) {
   const signing = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
-  return new Provider(issuer, {
+  const provider = new Provider(issuer, {
     clients: [{
       client_id: "niju",
       client_secret: "a secret: with + signs",
@@ -45,20 +45,23 @@ function withNewKey(issuer, key, method, settings) {
     }),
     ...settings,
   });
+  const serve = provider.callback();
+  return (request, response) =>
+    request.url.startsWith("/interaction/") ? interact(provider, request, response) : serve(request, response);
 }
 
 async function start(key, method, settings) {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const issuer = `http://localhost:${server.address().port}`;
-  let provider = withNewKey(issuer, key, method, settings);
+  let handle = handlerWithNewKey(issuer, key, method, settings);
   process.on("SIGHUP", () => {
-    provider = withNewKey(issuer, key, method, settings);
+    handle = handlerWithNewKey(issuer, key, method, settings);
     console.log(`${key} has a new key`);
   });
   server.on("request", (request, response) => {
     if (key === "kakao" && request.headers.authorization) return response.writeHead(401).end();
-    return request.url.startsWith("/interaction/") ? interact(provider, request, response) : provider.callback()(request, response);
+    return handle(request, response);
   });
   return issuer;
 }

@@ -3,7 +3,7 @@
 use niju::config::Values;
 use nix::sys::signal::Signal;
 
-use super::{Process, free_port, niju_command};
+use super::{Process, Reply, free_port, http, niju_command};
 
 pub struct Replica {
     pub process: Process,
@@ -33,6 +33,10 @@ impl Replica {
 
     pub fn url(&self, path: &str) -> String {
         format!("{}{path}", self.origin)
+    }
+
+    pub async fn metrics(&self) -> String {
+        Reply::to(http().get(format!("{}/metrics", self.private_origin))).await.text
     }
 
     /// A figure of /proc/PID/status, such as `VmRSS`, in megabytes.
